@@ -1,0 +1,1 @@
+"""The suite file: its schema, overrides and expansion into configs."""
