@@ -1,0 +1,75 @@
+"""Names beside points, placed so that none covers another name or a point."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from reports.figures.canvas import FAINT, INK
+
+_POINT_RADIUS_PT = 4.5
+_PADDING_PT = 1.2
+_ANGLES = np.radians([45, 135, -45, -135, 0, 180, 90, -90, 22, 158, -22, -158, 68, 112, -68, -112])
+_DISTANCES_PT = np.arange(7, 260, 7)
+_NEEDS_LEADER_PT = 10
+
+
+def label_points(axes: Axes, xy: np.ndarray, names: Sequence[str]) -> None:
+    """Each name takes the nearest free place, with a line to its point if that is not adjacent.
+
+    Call it once the axes' limits are final.
+    """
+    pt = axes.figure.dpi / 72
+    points = axes.transData.transform(xy)
+    frame = axes.get_window_extent().extents
+    taken = np.hstack([points - _POINT_RADIUS_PT * pt, points + _POINT_RADIUS_PT * pt])
+    distances = np.repeat(_DISTANCES_PT, len(_ANGLES))
+    directions = np.tile(np.c_[np.cos(_ANGLES), np.sin(_ANGLES)], (len(_DISTANCES_PT), 1))
+    leaders = np.empty((0, 2))
+    to_data = axes.transData.inverted().transform
+
+    for index in _most_crowded_first(points, 25 * pt):
+        text = axes.text(0, 0, names[index], ha="center", va="center", size=8, color=INK, zorder=5)
+        half = text.get_window_extent().size / 2 + _PADDING_PT * pt
+        anchors = points[index] + directions * distances[:, None] * pt
+        centres = anchors + half * directions / np.abs(directions).max(1, keepdims=True)
+        boxes = np.hstack([centres - half, centres + half])
+        paths = np.linspace(points[index], anchors, 12, axis=1)[:, 1:]
+        outside = (boxes[:, :2] < frame[:2]).any(1) | (boxes[:, 2:] > frame[2:]).any(1)
+        others = np.delete(points, index, axis=0)
+        # A name next to another point would be read as that point's.
+        misleading = _inside(others, boxes + np.array([-7, -7, 7, 7]) * pt).any(0)
+        crossed = _inside(paths.reshape(-1, 2), taken[len(points) :]).any(1)
+        penalty = (
+            1e6 * _overlapping(boxes, taken).any(1)
+            + 1e4 * outside
+            + 60 * (crossed.reshape(len(boxes), -1).any(1) | _inside(leaders, boxes).any(0))
+            + 20 * misleading
+            + distances
+        )
+        best = int(penalty.argmin())
+        text.set_position(tuple(to_data(centres[best])))
+        taken = np.vstack([taken, boxes[best]])
+        if distances[best] > _NEEDS_LEADER_PT:
+            line = to_data([points[index], anchors[best]])
+            axes.plot(*line.T, color=FAINT, lw=0.6, zorder=2, scalex=False, scaley=False)
+            leaders = np.vstack([leaders, paths[best]])
+
+
+def _most_crowded_first(points: np.ndarray, reach: float) -> np.ndarray:
+    neighbours = (np.linalg.norm(points[:, None] - points, axis=-1) < reach).sum(1)
+    return np.argsort(-neighbours, kind="stable")
+
+
+def _overlapping(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Boxes are rows of left, bottom, right, top."""
+    return (
+        (boxes[:, None, 0] < others[:, 2])
+        & (boxes[:, None, 1] < others[:, 3])
+        & (boxes[:, None, 2] > others[:, 0])
+        & (boxes[:, None, 3] > others[:, 1])
+    )
+
+
+def _inside(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    return _overlapping(np.hstack([points, points]), boxes)

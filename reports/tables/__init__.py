@@ -1,0 +1,1 @@
+"""A report's tables, and the formats that they are written in."""

@@ -1,0 +1,63 @@
+"""A report in the terminal. Every string goes through `Text`, so none is read as markup."""
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from reports.build import Report
+from reports.tables.formats import one_line
+from reports.tables.table import Column, Table
+
+_GAP = 2
+
+
+def show(report: Report, console: Console) -> None:
+    for name in ("summary", "steps"):
+        if name in report.tables:
+            show_table(report.tables[name], console)
+    console.print(Text(f"Report: {report.path}"), soft_wrap=True)
+
+
+def show_table(table: Table, console: Console) -> None:
+    columns = table.shown
+    while _width(table, columns) > console.width and any(column.optional for column in columns):
+        columns.remove(next(column for column in reversed(columns) if column.optional))
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, _GAP - 1))
+    for column in columns:
+        grid.add_column(
+            Text(_heading(column)),
+            justify="left" if column.is_text else "right",
+            overflow="fold",
+            no_wrap=not column.is_text,
+        )
+    for row in table.cells(columns):
+        grid.add_row(*(Text(one_line(cell)) for cell in row))
+    console.print(Text(one_line(table.title), style="bold"))
+    console.print(grid)
+    console.print(Text(one_line(table.caption), style="dim"))
+    show_notes(list(table.notes), console)
+    console.print()
+
+
+def show_notes(notes: list[str], console: Console) -> None:
+    grid = Grid.grid(padding=(0, 1))
+    grid.add_column(style="yellow")
+    grid.add_column(overflow="fold")
+    for note in notes:
+        grid.add_row("!", Text(one_line(note)))
+    if notes:
+        console.print(grid)
+
+
+def _heading(column: Column) -> str:
+    return "\n".join(one_line(column.heading).rsplit(" ", 1))
+
+
+def _width(table: Table, columns: list[Column]) -> int:
+    widths = [
+        max(map(cell_len, [*_heading(column).split("\n"), *cells]))
+        for column, *cells in zip(columns, *table.cells(columns), strict=True)
+    ]
+    return sum(widths) + _GAP * (len(columns) - 1)
