@@ -1,31 +1,46 @@
 """From a run folder to its report folder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from harness.store.folder import RunFolder
 from reports.results import Results
 from reports.tables.formats import render, write_table
-from reports.tables.steps import steps_table
 from reports.tables.summary import summary_table
 from reports.tables.table import Table
 
+if TYPE_CHECKING:
+    from reports.verdict.decide import Verdict
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Report:
     path: Path
     """The report folder."""
+    verdict: "Verdict"
     tables: dict[str, Table]
+    """By the stem of their files. Each has its numbers in `.data`."""
+    errors: pd.DataFrame | None
+    """The test rows that all analysed configs get wrong. None if no config was analysed."""
 
     @property
     def summary(self) -> pd.DataFrame:
         return self.tables["summary"].data
 
+    @property
+    def page(self) -> Path:
+        return self.path / "index.html"
+
     def table(self, format: str = "md") -> str:
         """The main table as md, csv, latex or json."""
         return render(self.tables["summary"], format)
+
+    def __repr__(self) -> str:
+        return f"<Report {self.path}: {self.verdict.headline}>"
 
 
 def write_summary(folder: RunFolder) -> pd.DataFrame:
@@ -35,15 +50,17 @@ def write_summary(folder: RunFolder) -> pd.DataFrame:
     return table.data
 
 
-def build_report(folder: RunFolder) -> Report:
-    from reports.figures import canvas
-    from reports.figures.pareto import pareto_pictures
+def build_report(
+    folder: RunFolder, *, error_configs: Sequence[str] = (), rules: str | Path | None = None
+) -> Report:
+    """Write the whole report.
 
+    `error_configs` are names or globs of the configs whose errors are analysed (by default all),
+    and `rules` is a file that replaces the built-in rules for the causes of errors.
+    """
     results = Results(folder)
-    tables = [table for table in (summary_table(results), steps_table(results)) if table]
-    for table in tables:
-        write_table(table, folder.report_dir)
-    with canvas.styled():
-        for picture in pareto_pictures(results):
-            canvas.save(picture, folder.report_dir / "figures")
-    return Report(folder.report_dir, {table.name: table for table in tables})
+    # matplotlib and scipy take seconds to import, which `write_summary` must not pay.
+    from reports.contents import write_contents
+
+    patterns = [error_configs] if isinstance(error_configs, str) else error_configs
+    return Report(folder.report_dir, *write_contents(results, patterns, rules))

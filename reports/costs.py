@@ -65,3 +65,7 @@ PREDICTION_SPEED = Cost(
 def memory(results: Results) -> Cost:
     """One kind for the whole run: host and GPU memory never share a column or an axis."""
     return GPU_MEMORY if results.on_gpu else HOST_MEMORY
+
+
+def for_verdict(results: Results) -> dict[str, Cost]:
+    return {"time": TIME, "memory": memory(results), "size": SIZE}

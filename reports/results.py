@@ -110,6 +110,14 @@ class Results:
         """Class numbers on test, a row for each finished seed."""
         return np.stack([self._output(trial)[0] for trial in config.ok])
 
+    def chosen(self, config: Config) -> Trial:
+        """The seed that is best on validation, for analyses that need one model a config."""
+        return max(config.ok, key=lambda trial: trial.validation_scores.get(self.suite.metric, 0))
+
+    def chosen_predicted(self, configs: Iterable[Config]) -> np.ndarray:
+        """Class numbers on test, a row for each config's chosen seed."""
+        return np.stack([self._output(self.chosen(config))[0] for config in configs])
+
     def class_scores(self, trial: Trial) -> np.ndarray | None:
         """Probabilities or decision values on test, a column a class, where the method has any."""
         return self._output(trial)[1]

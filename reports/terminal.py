@@ -1,5 +1,7 @@
 """A report in the terminal. Every string goes through `Text`, so none is read as markup."""
 
+from dataclasses import replace
+
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
@@ -14,10 +16,18 @@ _GAP = 2
 
 
 def show(report: Report, console: Console) -> None:
-    for name in ("summary", "steps"):
-        if name in report.tables:
-            show_table(report.tables[name], console)
-    console.print(Text(f"Report: {report.path}"), soft_wrap=True)
+    verdict = report.verdict
+    flags = [flag.text for flag in verdict.flags]
+    console.print(Text(one_line(verdict.headline), style="bold"))
+    for detail in verdict.details:
+        console.print(Text(one_line(detail)))
+    show_notes(flags, console)
+    console.print()
+    for name in ("summary", "comparisons", "steps"):
+        if table := report.tables.get(name):
+            unsaid = [note for note in table.notes if note not in flags]
+            show_table(replace(table, notes=unsaid), console)
+    console.print(Text(one_line(f"Full report: {report.page}")), soft_wrap=True)
 
 
 def show_table(table: Table, console: Console) -> None:

@@ -73,3 +73,16 @@ def counted(number: int, noun: str) -> str:
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def whole(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def points(value: float) -> str:
+    """A difference of two shares, in percentage points."""
+    return f"{100 * value:+z.1f}"
+
+
+def p_value(value: float, equals: str = "") -> str:
+    return "< 0.001" if value < 0.001 else f"{equals}{value:.3f}"

@@ -5,20 +5,34 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from reports.figures.canvas import FAINT, INK
+from reports.figures.canvas import INK, MOST_NAMES, short
 
 _POINT_RADIUS_PT = 4.5
 _PADDING_PT = 1.2
 _ANGLES = np.radians([45, 135, -45, -135, 0, 180, 90, -90, 22, 158, -22, -158, 68, 112, -68, -112])
-_DISTANCES_PT = np.arange(7, 260, 7)
+_DISTANCES_PT = np.arange(6, 260, 6)
 _NEEDS_LEADER_PT = 10
 
 
-def label_points(axes: Axes, xy: np.ndarray, names: Sequence[str]) -> None:
-    """Each name takes the nearest free place, with a line to its point if that is not adjacent.
+def name_points(axes: Axes, xy: np.ndarray, names: Sequence[str]) -> None:
+    """With their names, or where there are many with numbers and a key."""
+    names = [short(name) for name in names]
+    if len(names) <= MOST_NAMES:
+        label_points(axes, xy, names)
+        return
+    numbers = [str(number) for number in range(1, len(names) + 1)]
+    for x, lines, side in ((1.05, numbers, "right"), (1.06, names, "left")):
+        key = "\n".join(lines)
+        axes.text(x, 1, key, transform=axes.transAxes, ha=side, va="top", size=8, linespacing=1.35)
+    label_points(axes, xy, numbers)
 
-    Call it once the axes' limits are final.
+
+def label_points(axes: Axes, xy: np.ndarray, names: Sequence[str]) -> None:
+    """Each name takes the nearest free place, with a line to its point where there could be doubt.
+
+    Call it when all else is drawn: it fixes the axes' limits.
     """
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     pt = axes.figure.dpi / 72
     points = axes.transData.transform(xy)
     frame = axes.get_window_extent().extents
@@ -26,11 +40,12 @@ def label_points(axes: Axes, xy: np.ndarray, names: Sequence[str]) -> None:
     distances = np.repeat(_DISTANCES_PT, len(_ANGLES))
     directions = np.tile(np.c_[np.cos(_ANGLES), np.sin(_ANGLES)], (len(_DISTANCES_PT), 1))
     leaders = np.empty((0, 2))
+    curves = _along_lines(axes)
     to_data = axes.transData.inverted().transform
 
     for index in _most_crowded_first(points, 25 * pt):
         text = axes.text(0, 0, names[index], ha="center", va="center", size=8, color=INK, zorder=5)
-        half = text.get_window_extent().size / 2 + _PADDING_PT * pt
+        half = np.array(text.get_window_extent().size) / 2 + _PADDING_PT * pt
         anchors = points[index] + directions * distances[:, None] * pt
         centres = anchors + half * directions / np.abs(directions).max(1, keepdims=True)
         boxes = np.hstack([centres - half, centres + half])
@@ -38,22 +53,37 @@ def label_points(axes: Axes, xy: np.ndarray, names: Sequence[str]) -> None:
         outside = (boxes[:, :2] < frame[:2]).any(1) | (boxes[:, 2:] > frame[2:]).any(1)
         others = np.delete(points, index, axis=0)
         # A name next to another point would be read as that point's.
-        misleading = _inside(others, boxes + np.array([-7, -7, 7, 7]) * pt).any(0)
+        misleading = _inside(others, boxes + np.array([-7, -7, 7, 7]) * pt).sum(0) > 0
         crossed = _inside(paths.reshape(-1, 2), taken[len(points) :]).any(1)
         penalty = (
             1e6 * _overlapping(boxes, taken).any(1)
             + 1e4 * outside
             + 60 * (crossed.reshape(len(boxes), -1).any(1) | _inside(leaders, boxes).any(0))
             + 20 * misleading
+            + 15 * _inside(curves, boxes).any(0)
             + distances
         )
         best = int(penalty.argmin())
         text.set_position(tuple(to_data(centres[best])))
         taken = np.vstack([taken, boxes[best]])
-        if distances[best] > _NEEDS_LEADER_PT:
+        if distances[best] > _NEEDS_LEADER_PT or misleading[best]:
             line = to_data([points[index], anchors[best]])
-            axes.plot(*line.T, color=FAINT, lw=0.6, zorder=2, scalex=False, scaley=False)
+            axes.plot(*line.T, color=INK, lw=0.5, zorder=2)
             leaders = np.vstack([leaders, paths[best]])
+
+
+def _along_lines(axes: Axes) -> np.ndarray:
+    """Points along the plot's lines, in pixels."""
+    points = [np.empty((0, 2))]
+    for line in axes.lines:
+        corners = line.get_transform().transform(line.get_path().vertices)
+        if line.get_linestyle() != "None" and len(corners) > 1:
+            travelled = np.r_[0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()]
+            stops = np.linspace(0, travelled[-1], min(200, int(travelled[-1] / 12) + 2))
+            points.append(
+                np.column_stack([np.interp(stops, travelled, part) for part in corners.T])
+            )
+    return np.vstack(points)
 
 
 def _most_crowded_first(points: np.ndarray, reach: float) -> np.ndarray:

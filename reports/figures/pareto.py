@@ -1,24 +1,22 @@
 """Score against a cost, with the front of configs that nothing beats on both."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from reports import costs, words
+from reports import words
 from reports.costs import Cost
 from reports.figures import canvas
-from reports.figures.canvas import ACCENT, FAINT, MUTED, Picture
-from reports.figures.labels import label_points
+from reports.figures.canvas import ACCENT, MUTED, Picture
+from reports.figures.labels import name_points
 from reports.results import Results, distinct
 from reports.tables.summary import conditions, metric_name
-
-_MOST_NAMES = 12
-"""Past this, points get numbers and the names go in a key."""
 
 
 @dataclass(frozen=True)
@@ -32,29 +30,22 @@ class Point:
     score_sd: float | None = None
 
 
-def pareto_pictures(results: Results) -> Iterator[Picture]:
-    by_name = {
-        "time": costs.TIME,
-        "memory": costs.memory(results),
-        "energy": costs.ENERGY,
-        "parameters": costs.PARAMETERS,
-        "prediction_speed": costs.PREDICTION_SPEED,
-    }
+def pareto_picture(results: Results, cost: Cost) -> Picture | None:
+    points = [
+        Point(c.name, c.method, spent, score, c.sd(cost.read), c.sd(results.score))
+        for c in results.finished
+        if (spent := c.mean(cost.read)) and (score := c.mean(results.score)) is not None
+    ]
+    if not points:
+        return None
     baseline = results.baseline.mean(results.score)
     band = None if baseline is None else (baseline - results.suite.margin, baseline)
     metric = metric_name(results)
-    for name, cost in by_name.items():
-        points = [
-            Point(c.name, c.method, spent, score, c.sd(cost.read), c.sd(results.score))
-            for c in results.finished
-            if (spent := c.mean(cost.read)) and (score := c.mean(results.score)) is not None
-        ]
-        if points:
-            caption = (
-                f"{words.capital(metric)} against {cost.title}. Filled points are on the Pareto "
-                f"front. Bars are one standard deviation over seeds. {conditions(results)}"
-            )
-            yield Picture(f"pareto_{name}", caption, pareto_figure(points, cost, metric, band))
+    caption = (
+        f"{words.capital(metric)} against {cost.title}. Filled points are on the Pareto front. "
+        f"Bars are one standard deviation over seeds. {conditions(results)}"
+    )
+    return Picture(caption, pareto_figure(points, cost, metric, band))
 
 
 def front(points: Sequence[Point], higher_is_better: bool = False) -> list[Point]:
@@ -72,13 +63,12 @@ def pareto_figure(
     points: Sequence[Point], cost: Cost, metric: str, band: tuple[float, float] | None = None
 ) -> Figure:
     """`band` is the range of scores within the margin of the baseline."""
-    numbered = len(points) > _MOST_NAMES
-    figure, axes = canvas.new_axes(*((6.4, 4.8) if numbered else (5.6, 3.6)))
+    figure, axes = canvas.new_axes_for(len(points))
     xy = np.array([(point.cost / cost.unit_size, point.score) for point in points])
     sd = np.array([((p.cost_sd or 0) / cost.unit_size, p.score_sd or 0) for p in points])
     best = front(points, cost.higher_is_better)
 
-    axes.errorbar(*xy.T, xerr=sd[:, 0], yerr=sd[:, 1], fmt="none", ecolor=MUTED, elinewidth=0.7)
+    axes.errorbar(xy[:, 0], xy[:, 1], sd[:, 1], sd[:, 0], fmt="none", ecolor=MUTED, elinewidth=0.7)
     (line,) = axes.plot(
         *xy[[points.index(point) for point in best]].T,
         drawstyle="steps-post",
@@ -86,19 +76,12 @@ def pareto_figure(
         lw=1.2,
         label="Pareto front",
     )
-    handles = [*_draw_markers(axes, points, xy, best), line]
+    handles: list[Artist] = [*_draw_markers(axes, points, xy, best), line]
     if band:
-        label = "baseline's margin"
-        handles.append(axes.axhspan(*band, color=FAINT, alpha=0.3, lw=0, zorder=0, label=label))
+        handles.append(canvas.margin_band(axes, band))
     _set_axes(axes, xy[:, 0], cost, metric)
-    labels = [canvas.short(str(handle.get_label()), 24) for handle in handles]
-    axes.legend(handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=5, borderpad=0)
-
-    names = [canvas.short(point.name) for point in points]
-    if numbered:
-        _draw_key(axes, names)
-        names = [str(number) for number in range(1, len(points) + 1)]
-    label_points(axes, xy, names)
+    canvas.legend_above(axes, handles)
+    name_points(axes, xy, [point.name for point in points])
     return figure
 
 
@@ -111,7 +94,8 @@ def _draw_markers(
         marker = canvas.MARKERS[number % len(canvas.MARKERS)]
         members = [index for index, point in enumerate(points) if point.group == group]
         faces = [ACCENT if points[index] in best else "white" for index in members]
-        axes.scatter(*xy[members].T, marker=marker, s=32, c=faces, edgecolors=ACCENT, zorder=4)
+        x, y = xy[members].T
+        axes.scatter(x, y, marker=marker, s=32, c=faces, edgecolors=ACCENT, zorder=4)
         handles.append(Line2D([], [], marker=marker, ls="", c=ACCENT, mfc="white", label=group))
     return handles
 
@@ -129,14 +113,7 @@ def _set_axes(axes: Axes, spent: np.ndarray, cost: Cost, metric: str) -> None:
         axes.set_xlim(0, max(axes.get_xlim()[1], 1.15 * spent.max()))
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(FuncFormatter(canvas.plain_number))
-    axes.set_ylim(axes.get_ylim())
     unit = ", ".join(filter(None, [cost.unit, "log scale" if logarithmic else ""]))
     axes.set_xlabel(words.capital(cost.title) + (f" ({unit})" if unit else ""))
     axes.set_ylabel(canvas.short(f"Test {metric}"))
     axes.grid()
-
-
-def _draw_key(axes: Axes, names: Sequence[str]) -> None:
-    numbers = "\n".join(str(number) for number in range(1, len(names) + 1))
-    for x, text, side in ((1.05, numbers, "right"), (1.06, "\n".join(names), "left")):
-        axes.text(x, 1, text, transform=axes.transAxes, ha=side, va="top", size=8, linespacing=1.35)

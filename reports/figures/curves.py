@@ -1,0 +1,98 @@
+"""Figures over time: validation scores, and memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from reports import costs, words
+from reports.figures import canvas
+from reports.figures.canvas import ACCENT, FAINT, Picture
+from reports.figures.labels import label_points
+from reports.results import Results
+from reports.tables.summary import conditions, metric_name
+
+_MOST_IN_ONE_PLOT = 8
+
+
+@dataclass(frozen=True)
+class _Curve:
+    name: str
+    xy: np.ndarray
+    other_seeds: Sequence[np.ndarray] = ()
+
+
+def validation_picture(results: Results) -> Picture | None:
+    metric = results.suite.metric
+    curves = []
+    for config in results.finished:
+        chosen = results.chosen(config)
+        by_seed = {
+            trial.key: np.array([(epoch.elapsed_s, epoch.scores[metric]) for epoch in trial.epochs])
+            for trial in config.ok
+            if trial.epochs
+        }
+        if chosen.key in by_seed:
+            curves.append(_Curve(config.name, by_seed.pop(chosen.key), list(by_seed.values())))
+    if not curves:
+        return None
+    caption = (
+        "Validation score after each epoch, against the fit time spent. The best seed is in bold, "
+        f"and the others are faint. {conditions(results)}"
+    )
+    label = f"Validation {metric_name(results)}"
+    return Picture(caption, _draw(curves, "Fit time (s)", label, marked=True))
+
+
+def memory_picture(results: Results) -> Picture | None:
+    memory = costs.memory(results)
+    column = "device_bytes" if results.on_gpu else "host_bytes"
+    curves = []
+    for config in results.finished:
+        if config.values(memory.read):
+            trace = results.folder.samples(results.chosen(config).key)[
+                ["elapsed_s", column]
+            ].dropna()
+            if len(trace):
+                curves.append(_Curve(config.name, trace.to_numpy(float) / (1, memory.unit_size)))
+    if not curves:
+        return None
+    title = words.capital(memory.title)
+    caption = (
+        f"{title} during one trial of each config. It is sampled, so a brief peak may not show. "
+        f"{conditions(results)}"
+    )
+    return Picture(caption, _draw(curves, "Time (s)", f"{title} ({memory.unit})", marked=False))
+
+
+def _draw(curves: list[_Curve], xlabel: str, ylabel: str, marked: bool) -> Figure:
+    """`marked` curves have a marker at each point; the others get an axis from zero."""
+    together = len(curves) <= _MOST_IN_ONE_PLOT
+    if together:
+        figure, axes = canvas.new_axes()
+        plots = [axes] * len(curves)
+    else:
+        figure, plots = canvas.new_panels([curve.name for curve in curves], 1.55, 0.85)
+    for number, (curve, axes) in enumerate(zip(curves, plots, strict=True)):
+        for xy in curve.other_seeds:
+            axes.plot(*xy.T, color=FAINT, lw=0.7, marker=".", ms=2.5)
+        style = canvas.line_style(number) if together else {"color": ACCENT, "marker": "o", "ms": 3}
+        axes.plot(*curve.xy.T, lw=1.4, zorder=3, **{**style, **({} if marked else {"marker": ""})})
+
+    everything = np.vstack([xy for curve in curves for xy in (curve.xy, *curve.other_seeds)])
+    (_, low), (longest, high) = everything.min(0), everything.max(0)
+    room = 0.12 * (high - (low if marked else 0)) or 0.01
+    for axes in set(plots):
+        axes.set_xlim(0, (1.2 if together else 1.06) * longest or 1)
+        axes.set_ylim(low - room if marked else 0, high + room)
+        axes.grid(True)
+        if not together:
+            axes.xaxis.set_major_locator(MaxNLocator(3, prune="upper"))
+            axes.yaxis.set_major_locator(MaxNLocator(3))
+    canvas.label_axes(figure, xlabel, ylabel)
+    if together:
+        ends = np.array([curve.xy[-1] for curve in curves])
+        label_points(plots[0], ends, [canvas.short(curve.name) for curve in curves])
+    return figure

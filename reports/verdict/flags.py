@@ -1,0 +1,86 @@
+"""Reasons to doubt a verdict. Most concern the baseline, on which every comparison rests."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from harness.store.records import Trial
+from reports import words
+from reports.notices import collapsed_seeds
+from reports.results import Results
+from reports.verdict.compare import Comparison, engine_reference, off_engine
+
+
+@dataclass(frozen=True)
+class Flag:
+    kind: str
+    text: str
+
+
+def flags(results: Results, comparisons: list[Comparison]) -> Iterator[Flag]:
+    if results.suite.data.note:
+        yield Flag("data_note", results.suite.data.note)
+    yield from _baseline_failures(results)
+    if comparisons:
+        yield from _weak_baseline(results, comparisons)
+        yield from _measurement(results)
+
+
+def _baseline_failures(results: Results) -> Iterator[Flag]:
+    baseline = results.baseline
+    seeds = words.counted(len(baseline.ok) + len(baseline.failed), "seed")
+    if baseline.failed:
+        text = f"The baseline, {baseline.name}, failed on {len(baseline.failed)} of {seeds}."
+        yield Flag("baseline_failed", text + (" Only the rest count." if baseline.ok else ""))
+    if collapsed := collapsed_seeds(results, baseline):
+        yield Flag(
+            "baseline_collapsed",
+            f"The baseline, {baseline.name}, collapsed to one class on {len(collapsed)} of "
+            f"{seeds}, so matching it shows little.",
+        )
+
+
+def _weak_baseline(results: Results, comparisons: list[Comparison]) -> Iterator[Flag]:
+    baseline = results.baseline
+    if better := [c.config for c in comparisons if c.seed_noise_known and c.largest_loss < 0]:
+        yield Flag(
+            "baseline_beaten",
+            f"The baseline is beaten by {words.listed(better)}. It may be badly tuned, or the "
+            "wrong config to compare with.",
+        )
+    improving = sum(_still_improving(trial, results.suite.metric) for trial in baseline.ok)
+    if 2 * improving >= len(baseline.ok):
+        yield Flag(
+            "baseline_improving",
+            f"The baseline was still improving at its last epoch ({improving} of "
+            f"{words.counted(len(baseline.ok), 'seed')}). More epochs may raise the bar.",
+        )
+    elif all(len(trial.epochs) == 1 for trial in baseline.ok):
+        yield Flag(
+            "baseline_one_epoch", "The baseline trained for one epoch, and may still be improving."
+        )
+
+
+def _still_improving(trial: Trial, metric: str) -> bool:
+    curve = [epoch.scores[metric] for epoch in trial.epochs]
+    return len(curve) > 1 and curve[-1] > max(curve[:-1])
+
+
+def _measurement(results: Results) -> Iterator[Flag]:
+    finished = results.finished
+    if lone := [c.name for c in finished if len(c.ok) == 1 and not c.deterministic]:
+        yield Flag(
+            "one_seed",
+            f"Seed noise is unknown for {words.listed(lone)} (one seed). The intervals concerned "
+            "cover the choice of test rows alone, and decide nothing.",
+        )
+    reference = engine_reference(results)
+    if reference and (off := [c.name for c in finished if off_engine(results, c)]):
+        yield Flag(
+            "other_engine",
+            f"No verdict on time or memory for {words.listed(off)}: both the method and the "
+            f"engine differ from those of {reference.name}.",
+        )
+    if disturbed := [c.name for c in finished if any(trial.usage.disturbed for trial in c.ok)]:
+        yield Flag("disturbed", f"The costs of {words.listed(disturbed)} may be off.")
+    if pending := sum(config.pending for config in results.configs):
+        yield Flag("unfinished", f"The run is unfinished: {words.counted(pending, 'trial')} to go.")
