@@ -1,10 +1,11 @@
 """A report in the terminal. Every string goes through `Text`, so none is read as markup."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rich import box
 from rich.cells import cell_len
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
@@ -18,9 +19,9 @@ _GAP = 2
 def show(report: Report, console: Console) -> None:
     verdict = report.verdict
     flags = [flag.text for flag in verdict.flags]
-    console.print(Text(one_line(verdict.headline), style="bold"))
+    show_text(verdict.headline, console, "bold")
     for detail in verdict.details:
-        console.print(Text(one_line(detail)))
+        show_text(detail, console)
     show_notes(flags, console)
     console.print()
     for name in ("summary", "comparisons", "steps"):
@@ -44,21 +45,32 @@ def show_table(table: Table, console: Console) -> None:
         )
     for row in table.cells(columns):
         grid.add_row(*(Text(one_line(cell)) for cell in row))
-    console.print(Text(one_line(table.title), style="bold"))
-    console.print(grid)
-    console.print(Text(one_line(table.caption), style="dim"))
-    show_notes(list(table.notes), console)
+    show_text(table.title, console, "bold")
+    _print(grid, console)
+    show_text(table.caption, console, "dim")
+    show_notes(table.notes, console)
     console.print()
 
 
-def show_notes(notes: list[str], console: Console) -> None:
+def show_text(text: str, console: Console, style: str = "") -> None:
+    _print(Text(one_line(text), style=style), console)
+
+
+def show_notes(notes: Sequence[str], console: Console) -> None:
     grid = Grid.grid(padding=(0, 1))
     grid.add_column(style="yellow")
     grid.add_column(overflow="fold")
     for note in notes:
         grid.add_row("!", Text(one_line(note)))
-    if notes:
-        console.print(grid)
+    _print(grid, console)
+
+
+def _print(content: RenderableType, console: Console) -> None:
+    """Without the spaces that rich pads lines with, which litter piped output."""
+    for segments in console.render_lines(content, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
 
 
 def _heading(column: Column) -> str:

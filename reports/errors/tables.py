@@ -47,8 +47,8 @@ def causes_table(analysis: Analysis) -> Table:
     caption = (
         f"{overview(analysis)} An error's cause is the first rule that fires. The last four "
         "columns set all rows on which a rule fires against the rest, in percentage points: a "
-        "rule explains errors only if its excess is above zero. Each config is its best seed on "
-        "validation."
+        "rule explains errors only if its whole interval is above zero. Each config is its "
+        "best seed on validation."
     )
     return Table("causes", "Causes of shared errors", data, columns, caption)
 

@@ -10,7 +10,6 @@ from matplotlib.ticker import MaxNLocator
 from reports import costs, words
 from reports.figures import canvas
 from reports.figures.canvas import ACCENT, FAINT, Picture
-from reports.figures.labels import label_points
 from reports.results import Results
 from reports.tables.summary import conditions, metric_name
 
@@ -68,31 +67,33 @@ def memory_picture(results: Results) -> Picture | None:
 
 
 def _draw(curves: list[_Curve], xlabel: str, ylabel: str, marked: bool) -> Figure:
-    """`marked` curves have a marker at each point; the others get an axis from zero."""
+    """`marked` curves have a marker at each point; the rest, one at the end and an axis from 0."""
     together = len(curves) <= _MOST_IN_ONE_PLOT
     if together:
         figure, axes = canvas.new_axes()
         plots = [axes] * len(curves)
     else:
         figure, plots = canvas.new_panels([curve.name for curve in curves], 1.55, 0.85)
+    lines = []
     for number, (curve, axes) in enumerate(zip(curves, plots, strict=True)):
         for xy in curve.other_seeds:
             axes.plot(*xy.T, color=FAINT, lw=0.7, marker=".", ms=2.5)
         style = canvas.line_style(number) if together else {"color": ACCENT, "marker": "o", "ms": 3}
-        axes.plot(*curve.xy.T, lw=1.4, zorder=3, **{**style, **({} if marked else {"marker": ""})})
+        style["markevery"] = None if marked else [len(curve.xy) - 1]
+        lines += axes.plot(*curve.xy.T, lw=1.4, zorder=3, **style)
 
     everything = np.vstack([xy for curve in curves for xy in (curve.xy, *curve.other_seeds)])
     (_, low), (longest, high) = everything.min(0), everything.max(0)
     room = 0.12 * (high - (low if marked else 0)) or 0.01
     for axes in set(plots):
-        axes.set_xlim(0, (1.2 if together else 1.06) * longest or 1)
+        axes.set_xlim(0, 1.06 * longest or 1)
         axes.set_ylim(low - room if marked else 0, high + room)
         axes.grid(True)
         if not together:
-            axes.xaxis.set_major_locator(MaxNLocator(3, prune="upper"))
-            axes.yaxis.set_major_locator(MaxNLocator(3))
+            axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], prune="upper"))
+            axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     canvas.label_axes(figure, xlabel, ylabel)
     if together:
-        ends = np.array([curve.xy[-1] for curve in curves])
-        label_points(plots[0], ends, [canvas.short(curve.name) for curve in curves])
+        names = [canvas.short(curve.name) for curve in curves]
+        plots[0].legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), handlelength=3.5)
     return figure

@@ -4,34 +4,35 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 
 from reports.figures.canvas import INK, MOST_NAMES, short
 
 _POINT_RADIUS_PT = 4.5
 _PADDING_PT = 1.2
 _ANGLES = np.radians([45, 135, -45, -135, 0, 180, 90, -90, 22, 158, -22, -158, 68, 112, -68, -112])
-_DISTANCES_PT = np.arange(6, 260, 6)
+_DISTANCES_PT = np.r_[6:60:6, 60:260:12]
 _NEEDS_LEADER_PT = 10
 
 
 def name_points(axes: Axes, xy: np.ndarray, names: Sequence[str]) -> None:
-    """With their names, or where there are many with numbers and a key."""
+    """With their names, or where there are many with numbers and a key.
+
+    Call it when all else is drawn: it fixes the axes' limits.
+    """
     names = [short(name) for name in names]
     if len(names) <= MOST_NAMES:
-        label_points(axes, xy, names)
+        _label_points(axes, xy, names)
         return
     numbers = [str(number) for number in range(1, len(names) + 1)]
     for x, lines, side in ((1.05, numbers, "right"), (1.06, names, "left")):
         key = "\n".join(lines)
         axes.text(x, 1, key, transform=axes.transAxes, ha=side, va="top", size=8, linespacing=1.35)
-    label_points(axes, xy, numbers)
+    _label_points(axes, xy, numbers)
 
 
-def label_points(axes: Axes, xy: np.ndarray, names: Sequence[str]) -> None:
-    """Each name takes the nearest free place, with a line to its point where there could be doubt.
-
-    Call it when all else is drawn: it fixes the axes' limits.
-    """
+def _label_points(axes: Axes, xy: np.ndarray, names: Sequence[str]) -> None:
+    """Each name takes the nearest free place, with a line to its point where there is doubt."""
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     pt = axes.figure.dpi / 72
     points = axes.transData.transform(xy)
@@ -60,7 +61,7 @@ def label_points(axes: Axes, xy: np.ndarray, names: Sequence[str]) -> None:
             + 1e4 * outside
             + 60 * (crossed.reshape(len(boxes), -1).any(1) | _inside(leaders, boxes).any(0))
             + 20 * misleading
-            + 15 * _inside(curves, boxes).any(0)
+            + 25 * _inside(curves, boxes).any(0)
             + distances
         )
         best = int(penalty.argmin())
@@ -73,16 +74,19 @@ def label_points(axes: Axes, xy: np.ndarray, names: Sequence[str]) -> None:
 
 
 def _along_lines(axes: Axes) -> np.ndarray:
-    """Points along the plot's lines, in pixels."""
+    """Points along the plot's lines and error bars, in pixels."""
+    lines = [
+        line.get_transform().transform(line.get_path().vertices)
+        for line in axes.lines
+        if line.get_linestyle() != "None"
+    ]
+    for bars in axes.findobj(LineCollection):
+        lines += map(axes.transData.transform, bars.get_segments())
     points = [np.empty((0, 2))]
-    for line in axes.lines:
-        corners = line.get_transform().transform(line.get_path().vertices)
-        if line.get_linestyle() != "None" and len(corners) > 1:
-            travelled = np.r_[0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()]
-            stops = np.linspace(0, travelled[-1], min(200, int(travelled[-1] / 12) + 2))
-            points.append(
-                np.column_stack([np.interp(stops, travelled, part) for part in corners.T])
-            )
+    for corners in lines:
+        travelled = np.r_[0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()]
+        stops = np.linspace(0, travelled[-1], int(travelled[-1] / 16) + 2)
+        points.append(np.column_stack([np.interp(stops, travelled, part) for part in corners.T]))
     return np.vstack(points)
 
 

@@ -51,11 +51,10 @@ def rank_picture(results: Results) -> Picture | None:
     ranks = sorted({config.settings["rank"] for config in configs})
     if len(ranks) < 2:
         return None
-    configs.sort(key=lambda config: config.settings["rank"])
     xy = np.array([(config.settings["rank"], config.mean(results.score)) for config in configs])
     spread = np.array([config.sd(results.score) or 0 for config in configs])
     series = defaultdict(list)
-    for index, config in enumerate(configs):
+    for index, config in sorted(enumerate(configs), key=lambda pair: pair[1].settings["rank"]):
         rest = {key: value for key, value in config.settings.items() if key != "rank"}
         series[json.dumps([config.method, rest], sort_keys=True)].append(index)
 

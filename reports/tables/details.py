@@ -67,7 +67,7 @@ def epochs_table(results: Results) -> Table | None:
         Column("config", "config"),
         Column("epoch", "epoch", words.whole),
         Column("seeds", "seeds", words.whole),
-        Column("train_s", "training time", words.seconds, sd="train_s_sd"),
+        Column("train_s", "training time", words.seconds, sd="train_s_sd", relative_sd=True),
         Column("validation_s", "validation time", words.seconds),
         Column("loss", "training loss", words.score),
         Column(

@@ -37,7 +37,7 @@ def summary_table(results: Results) -> Table:
         Column("score", metric_name(results), words.score, sd="score_sd"),
         Column(second_metric, words.METRIC_NAMES[second_metric], words.score, optional=True),
         Column("trainable_params", "trainable params", words.count),
-        Column("fit_s", costs.TIME.title, words.seconds),
+        Column("fit_s", costs.TIME.title, words.seconds, sd="fit_s_sd", relative_sd=True),
         Column(memory.column, memory.title, words.size),
         Column("energy_j", "energy", words.joules, optional=True),
         Column("predict_rows_per_s", "predicted rows/s", words.count, optional=True),

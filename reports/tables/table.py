@@ -19,6 +19,8 @@ class Column:
     show: Callable[[Any], str] = str
     sd: str | None = None
     """The data's column with its standard deviation, shown as `± sd`."""
+    relative_sd: bool = False
+    """Show the standard deviation as a percentage, which needs no second unit."""
     interval: tuple[str, str] | None = None
     """The data's columns with the ends of its interval, shown as `(low to high)`."""
     optional: bool = False
@@ -33,7 +35,8 @@ class Column:
             return words.NOT_MEASURED
         text = self.show(row[self.key])
         if self.sd and pd.notna(row[self.sd]):
-            text += f" ± {self.show(row[self.sd])}"
+            sd, mean = row[self.sd], row[self.key]
+            text += f" ± {sd / mean:.0%}" if self.relative_sd and mean else f" ± {self.show(sd)}"
         if self.interval and pd.notna(row[self.interval[0]]):
             low, high = (self.show(row[end]) for end in self.interval)
             text += f" ({low} to {high})"

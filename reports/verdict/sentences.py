@@ -100,7 +100,7 @@ class _Wording:
         if choice.cheapest is None:
             return None
         text = f"By {self.costs[kind].title}: {choice.cheapest}"
-        if choice.cheapest in self.by_name:
+        if choice.cheapest in self.by_name and choice.cheapest != self.choices["time"].cheapest:
             text += f" ({_difference(self.by_name[choice.cheapest].difference)})"
         text += f"{self.saving(kind, choice.cheapest)}.{self.ties(choice)}"
         if choice.best_guess != choice.cheapest:

@@ -18,6 +18,14 @@ from harness.store.folder import (
 from harness.suite.schema import Study
 
 LABELS = ["negative", "neutral", "positive"]
+HOSTILE = [
+    "</script><script>document.title='run'</script>",
+    "=1+1",
+    "a|b *c* _d_ `e` <i>",
+    r"_ % & \ # ~ ^ { }",
+    r"$\nope{$ $x$",
+    "[bold]a[/red] \x1b[2J:smile:",
+]
 PHRASES = [
     "the train was on time today",
     "I don't think the update helped",
@@ -51,6 +59,7 @@ class Row:
     engine_note: str | None = None
     curve: tuple = (-0.1, 0.0, -0.01)
     """Each epoch's validation score, relative to `accuracy`."""
+    best_seed: int = 1
     time_noise: float = 0.02
     same_as: str | None = None
     """Share the trials of this config."""
@@ -65,6 +74,7 @@ def write_run(
     labels=LABELS,
     truth=None,
     texts=None,
+    pairs=None,
     gpu=False,
     **suite,
 ):
@@ -78,7 +88,7 @@ def write_run(
         data={"source": "made up", "note": note},
     )
     writer = _Writer(RunFolder(path), study, list(labels), truth, gpu, rng)
-    writer.data(texts)
+    writer.data(texts, pairs)
     configs = [writer.config(row) for row in rows]
     run = records.Run(suite=study, data=writer.fingerprint, labels=labels, configs=configs)
     write_record(writer.folder.run_file, run)
@@ -127,14 +137,14 @@ class _Writer:
         self.fingerprint = digest(truth.tolist())
         self.difficulty = rng.random(len(truth))
         self.lure = (truth + rng.integers(1, len(labels), len(truth))) % len(labels)
-        ids = pd.Series([0, *range(len(truth))]).astype(str)
+        ids = [0, *range(len(truth))]
         self.rows = pd.DataFrame({"split": ["validation"] + ["test"] * len(truth), "id": ids})
 
     def names(self, classes):
         """With the one validation row in front."""
         return pd.Series(self.labels).take(np.r_[0, classes]).array
 
-    def data(self, texts):
+    def data(self, texts, pairs):
         directory = self.folder.data_dir(self.fingerprint)
         counts = np.bincount(self.truth, minlength=len(self.labels))
         present = {label: int(n) for label, n in zip(self.labels, counts, strict=True) if n}
@@ -159,6 +169,8 @@ class _Writer:
         }
         write_record(directory / "audit.json", records.Audit(splits=splits, conflicting_texts=1))
         examples = self.rows.assign(text=["validation row", *texts], label=self.names(self.truth))
+        if pairs:
+            examples.insert(3, "pair", ["", *pairs])
         examples.to_parquet(directory / "examples.parquet")
 
     def config(self, row):
@@ -264,6 +276,7 @@ class _Writer:
                 )
                 for number, offset in enumerate(row.curve, 1)
             ]
+            trial.validation_scores = {self.study.metric: float(trial.seed == row.best_seed)}
             trial.best_epoch = 1 + int(np.argmax(row.curve))
         used = row.memory * np.minimum(1, np.linspace(0.3, 4, 40))
         return pd.DataFrame(
