@@ -1,7 +1,6 @@
 """Which rows are copies of one text."""
 
 from hashlib import blake2b
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ def text_keys(rows: pd.DataFrame) -> np.ndarray:
 
 
 def _normalised(text: str) -> str:
-    text = normalize("NFC", text).casefold()
-    if "://" in text or "www." in text:  # a tenth of the time of the search that it spares
+    text = text.casefold()
+    if "://" in text or "www." in text:  # far faster than the search that it spares
         text = STEPS["mask_links"](text)
     return " ".join(STEPS["mask_mentions"](text).split())

@@ -1,0 +1,122 @@
+"""CSV and TSV. Rows are never joined or shifted in silence."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import TextIO
+
+import clevercsv
+import pandas as pd
+
+from harness.data.limits import check_limit, limit
+from harness.data.table import cells_of
+from harness.errors import InputError
+from harness.suite.schema import DataSpec
+
+_SAMPLE_CHARACTERS = 50_000
+_NO_QUOTES = "If quotation marks are part of the texts in this file, set data.quotes = false."
+
+
+def read_delimited(name: str, file: TextIO, spec: DataSpec) -> pd.DataFrame:
+    separator, quotes = _dialect(name, file, spec)
+    file.seek(0)
+    multiline: dict[int, list[str]] = {}
+    cells = cells_of(name, _rows(name, file, separator, quotes, multiline))
+    if spec.quotes is None:
+        _refuse_joined_rows(name, cells, separator, multiline)
+    return cells
+
+
+def _dialect(name: str, file: TextIO, spec: DataSpec) -> tuple[str, bool]:
+    """The separator, and whether quotation marks enclose cells."""
+    if spec.separator and spec.quotes is not None:
+        return spec.separator, spec.quotes
+    candidates = [spec.separator] if spec.separator else [",", "\t", ";", "|"]
+    found = clevercsv.Detector().detect(_sample(file), candidates, method="consistency")
+    if found is None:
+        raise InputError(
+            f"{name}: more than one way to read its cells fits. Set data.separator and data.quotes."
+        )
+    separator = spec.separator or found.delimiter or "\t"
+    # CSV has one rule for quotes. TSV has two: spreadsheets quote cells, and scripts do not.
+    quotes = separator != "\t" or found.quotechar == '"'
+    return separator, quotes if spec.quotes is None else spec.quotes
+
+
+def _sample(file: TextIO) -> str:
+    """The first lines, then lines with quotation marks, however late the first of those comes."""
+    sample, size = [], 0
+    for line in chain(islice(file, 100), (line for line in file if '"' in line)):
+        # Only the punctuation tells, and this way long texts leave room for many lines.
+        sample.append(re.sub(r'[^,;|\t"\n]+', "x", line)[:_SAMPLE_CHARACTERS])
+        size += len(sample[-1])
+        if size > _SAMPLE_CHARACTERS or len(sample) == 500:
+            break
+    return "".join(sample) or "x"
+
+
+def _rows(
+    name: str, lines: Iterable[str], separator: str, quotes: bool, multiline: dict[int, list[str]]
+) -> Iterator[list[str]]:
+    """Fills `multiline`, by line number, with the rows whose every line would do as a row."""
+    csv.field_size_limit(limit("characters"))
+    reader = csv.reader(
+        lines,
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+        skipinitialspace=separator != "\t",
+        strict=True,
+    )
+    widths: Counter[int] = Counter()
+    first_line_filling: dict[int, int] = {}
+    line = 1
+    try:
+        for row in reader:
+            if reader.line_num > line:
+                literal = separator.join(row).split("\n")
+                if all(part.count(separator) == len(row) - 1 for part in literal if part):
+                    multiline[line] = literal
+            if len(row) > 1:
+                widths[len(row)] += 1
+                if row[-1].strip():
+                    first_line_filling.setdefault(len(row), line)
+            line = reader.line_num + 1
+            yield row
+    except csv.Error as error:
+        if "field limit" in str(error):
+            check_limit(f"A cell on line {line:,} of {name}", limit("characters") + 1, "characters")
+        raise InputError(
+            f"{name}, line {line:,}: a cell opens with a quotation mark and does not end with one. "
+            f"Close it, and double any marks inside it. {_NO_QUOTES}"
+        ) from None
+    _refuse_shifted_cells(name, separator, widths, first_line_filling)
+
+
+def _refuse_shifted_cells(
+    name: str, separator: str, widths: Counter[int], first_line_filling: dict[int, int]
+) -> None:
+    usual = max(widths, key=lambda width: widths[width], default=0)
+    if wider := [(line, width) for width, line in first_line_filling.items() if width > usual]:
+        line, width = min(wider)
+        raise InputError(
+            f"{name}, line {line:,} has {width} cells where most lines have {usual}. "
+            f"If a text holds {separator!r}, put the text in quotation marks."
+        )
+
+
+def _refuse_joined_rows(
+    name: str, cells: pd.DataFrame, separator: str, multiline: dict[int, list[str]]
+) -> None:
+    """Two stray quotes make one cell of the rows between them. Their labels give them away."""
+    for index in cells if multiline and cells.shape[1] > 1 else []:
+        known = set(cells[index].unique()) - {""}
+        for line, literal in multiline.items():
+            rows = [part.split(separator) for part in literal if part]
+            if len(rows) > 1 and all(index < len(row) and row[index] in known for row in rows):
+                raise InputError(
+                    f"{name}: quotation marks join lines {line:,} to {line + len(literal) - 1:,} "
+                    f"into one row, but each looks like a row of its own. {_NO_QUOTES} "
+                    "If it is one row, set data.quotes = true."
+                )

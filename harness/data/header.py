@@ -1,0 +1,54 @@
+"""Where the header is in a sheet or delimited file, which may have a title above it, or none."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from harness.data.names import counted, fold, listed
+from harness.data.table import Table
+from harness.errors import InputError
+from harness.suite.schema import Column
+
+_TOP_ROWS = 50
+
+
+def table_of(name: str, cells: pd.DataFrame, wanted: Sequence[Column]) -> Table:
+    """The header is the first row with the wanted names. Numbers alone mean that there is none."""
+    names = {fold(column) for column in wanted if isinstance(column, str)}
+    if wanted and not names:
+        return Table(name, cells, None)
+    top = cells.head(_TOP_ROWS).to_numpy().tolist()
+    named = (at for at, row in enumerate(top) if names and names <= set(map(fold, row)))
+    at = next(named, None)
+    if at is None and (at := _likely_header(cells)) is None:
+        return Table(name, cells, None)
+
+    header = [cell.strip() for cell in top[at]]
+    body = cells.iloc[at + 1 :]
+    notes = []
+    if at:
+        notes.append(f"{name}: skipped {counted(at, 'row')} above the header.")
+    if (repeats := (body == top[at]).all(axis=1)).any():
+        notes.append(f"{name}: skipped {counted(repeats.sum(), 'repeat')} of the header.")
+        body = body[~repeats]
+    if body.empty:
+        raise InputError(f"{name} has no rows below {listed(header)}. Save it again with its rows.")
+    last_named = max(index for index, cell in enumerate(header) if cell)
+    if spilt := (body.iloc[:, last_named + 1 :] != "").any(axis=1).sum():
+        notes.append(
+            f"{name}: cells to the right of the named columns were not read, "
+            f"in {counted(spilt, 'row')}."
+        )
+    return Table(name, body.reset_index(drop=True), header, notes=notes)
+
+
+def _likely_header(cells: pd.DataFrame) -> int | None:
+    """Labels recur and names do not, so a header is above the first row with a recurring value."""
+    sample = cells.head(10_000)
+    recurs = sample.apply(lambda column: column.map(column.value_counts()) >= 3) & (sample != "")
+    data = recurs.head(_TOP_ROWS).any(axis=1)
+    above = sample.head(int(data.argmax()) if data.any() else 1).to_numpy().tolist()
+    filled = [[cell for cell in row if cell.strip()] for row in above]
+    # One cell alone is a title. Of the others, the fullest row wins, and then the tersest.
+    rows = [at for at, row in enumerate(filled) if len(row) >= min(2, cells.shape[1])]
+    return min(rows, key=lambda at: (-len(filled[at]), len("".join(filled[at]))), default=None)

@@ -1,0 +1,32 @@
+"""Names as people type them: of columns, labels, groups and splits."""
+
+import re
+from collections.abc import Iterable
+from unicodedata import normalize
+
+# 1.0 from a float column, 1,0 from a European spreadsheet, 1.00E+00 from a number format.
+_DECIMAL = re.compile(r"-?\d{1,15}(?:\.\d+(?:[eE][+-]?\d\d?)?|,00?)")
+
+
+def tidy(name: object) -> str:
+    """The name with single spaces, and a whole number without its point."""
+    text = " ".join(str(name).split())
+    if _DECIMAL.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
+        return str(int(number))
+    return text
+
+
+def fold(name: object) -> str:
+    """What two spellings of one name have in common."""
+    return tidy(normalize("NFKC", str(name))).casefold()
+
+
+def listed(names: Iterable[object], most: int = 20) -> str:
+    """Quoted names for a message, cut short where they are long or many."""
+    texts = [str(name) for name in names]
+    shown = [repr(text if len(text) <= 40 else text[:39] + "…") for text in texts[:most]]
+    return ", ".join(shown) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,87 @@
+"""One file, sheet or hub split as cells of text, whatever its format was."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, zip_longest
+from typing import Any
+
+import pandas as pd
+
+from harness.data.limits import check_limit
+from harness.data.names import fold, listed
+from harness.errors import InputError
+from harness.suite.schema import Column
+
+_BATCH_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    cells: pd.DataFrame
+    """Rows and columns are numbered from 0. A missing value is "", and no row is empty."""
+    header: list[str] | None
+    class_names: dict[int, list[str]] = field(default_factory=dict)
+    """By column: its classes in order, where the source declares them."""
+    lists: set[int] = field(default_factory=set)
+    """The columns in which some cell was a list of several values."""
+    notes: list[str] = field(default_factory=list)
+
+    def has(self, column: Column) -> bool:
+        return bool(self._matches(column))
+
+    def index(self, column: Column) -> int:
+        matches = self._matches(column)
+        if len(matches) > 1:
+            raise InputError(f"{self.name} has {len(matches)} columns '{column}'. Rename one.")
+        if not matches:
+            raise InputError(f"{self.name} has no column {column!r}. {self.describe_columns()}")
+        return matches[0]
+
+    def column(self, column: Column) -> pd.Series:
+        """The cells, free of what depends on where the file was saved."""
+        cells = self.cells[self.index(column)]
+        return (
+            cells.str.replace("\r\n", "\n").str.replace("\0", "").str.strip().str.normalize("NFC")
+        )
+
+    def describe_columns(self) -> str:
+        if self.header is not None:
+            return f"Its columns are {listed(filter(None, self.header))}."
+        return (
+            "It has no header, so give columns by number, from 1. "
+            f"Its first row is {listed(self.cells.iloc[0])}."
+        )
+
+    def _matches(self, column: Column) -> list[int]:
+        if isinstance(column, int):
+            return [column - 1] if column <= self.cells.shape[1] else []
+        names = list(enumerate(self.header or []))
+        exact = [index for index, name in names if name == column]
+        return exact or [index for index, name in names if fold(name) == fold(column)]
+
+
+def cells_of(name: str, rows: Iterable[Sequence[str]]) -> pd.DataFrame:
+    """`Table.cells` from rows of any length. Batches keep few Python strings alive at once."""
+    filled = (row for row in rows if any(map(str.strip, row)))
+    batches, count = [], 0
+    while batch := list(islice(filled, _BATCH_ROWS)):
+        count += len(batch)
+        check_limit(name, count - 1, "rows")  # one may be the header
+        check_limit(name, max(map(len, batch)), "columns")
+        batches.append(pd.DataFrame(dict(enumerate(zip_longest(*batch, fillvalue=""))), dtype=str))
+    if not batches:
+        raise InputError(f"{name} is empty. Save it again with its rows.")
+    return pd.concat(batches, ignore_index=True).fillna("")
+
+
+def cell_text(value: Any) -> str:
+    """A typed value as a spreadsheet shows it. A list becomes one item a line."""
+    if isinstance(value, str):
+        # Half an emoji, left where a JSON string was cut, is not valid in any encoding.
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if isinstance(value, list):
+        return "\n".join(map(cell_text, value))
+    if value is None or value != value:
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
