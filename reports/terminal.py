@@ -10,8 +10,8 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from reports.build import Report
-from reports.tables.formats import one_line
 from reports.tables.table import Column, Table
+from reports.words import one_line
 
 _GAP = 2
 

@@ -1,5 +1,6 @@
 """Numbers and lists as a reader sees them."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 NOT_MEASURED = ""
@@ -86,3 +87,8 @@ def points(value: float) -> str:
 
 def p_value(value: float, equals: str = "") -> str:
     return "< 0.001" if value < 0.001 else f"{equals}{value:.3f}"
+
+
+def one_line(text: str) -> str:
+    """Without line breaks or control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)

@@ -20,20 +20,26 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from harness.store.folder import written_whole
 from reports import words
-from reports.tables.formats import one_line
+from reports.words import one_line
 
 INK = "#1c2430"
 ACCENT = "#0b5cad"
 MUTED = "#6b7480"
 FAINT = "#b9c0c9"
+LABEL_PT = 10
+SMALL_PT = 9
 MARKERS = "osD^vP<>Xh"
-SUFFIXES = (".png", ".pdf")
+SUFFIXES: dict[str, dict[str, Any]] = {
+    ".png": {"pil_kwargs": {"compress_level": 3}},
+    ".pdf": {"metadata": {"CreationDate": None}},  # the same run gives the same bytes
+}
 
 _STYLE: dict[str, Any] = {
     "text.parse_math": False,
-    "font.size": 9,
+    # STIX goes with a paper's text, and is three times as quick to embed in a PDF as DejaVu.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "font.size": 11,
     "figure.dpi": 150,
-    "axes.titlesize": 9,
     "axes.titley": 1,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -42,7 +48,7 @@ _STYLE: dict[str, Any] = {
     "axes.formatter.useoffset": False,
     "grid.color": "#e8ebef",
     "legend.frameon": False,
-    "legend.fontsize": 8,
+    "legend.fontsize": LABEL_PT,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
 MOST_NAMES = 12
@@ -82,16 +88,16 @@ def new_axes(width: float = 5.6, height: float = 3.6) -> tuple[Figure, Axes]:
 
 def new_axes_for(points: int) -> tuple[Figure, Axes]:
     """With room for a label at each point."""
-    return new_axes(6.4, max(4.8, 0.16 * points)) if points > MOST_NAMES else new_axes()
+    return new_axes(6.4, max(4.8, 0.17 * points)) if points > MOST_NAMES else new_axes()
 
 
 def new_panels(titles: Sequence[str], width: float, height: float) -> tuple[Figure, list[Axes]]:
     """A grid of plots of this size each, in which only the outer ones have tick labels."""
-    titles = [wrapped(title, int(width * 12.5)) for title in titles]
-    rows = ceil(len(titles) / max(1, int(_PANELS_WIDTH / (width + 0.2))))
+    titles = [wrapped(title, int(width * 14)) for title in titles]
+    rows = ceil(len(titles) / max(1, int(_PANELS_WIDTH / (width + 0.25))))
     columns = ceil(len(titles) / rows)
-    step_x = width + 0.2
-    step_y = height + 0.2 + 0.13 * max(title.count("\n") + 1 for title in titles)
+    step_x = width + 0.25
+    step_y = height + 0.2 + 0.15 * max(title.count("\n") + 1 for title in titles)
     whole = np.array([(columns - 1) * step_x + width, (rows - 1) * step_y + height])
     figure = new_figure(*whole)
     panels = []
@@ -99,9 +105,9 @@ def new_panels(titles: Sequence[str], width: float, height: float) -> tuple[Figu
         row, column = divmod(index, columns)
         corner = column * step_x, (rows - 1 - row) * step_y
         axes = figure.add_axes((*(corner / whole), *((width, height) / whole)))
-        axes.set_title(title, size=7.5, pad=4)
+        axes.set_title(title, size=SMALL_PT, pad=4)
         bottom = index + columns >= len(titles)
-        axes.tick_params(labelleft=not column, labelbottom=bottom, labelsize=7.5, length=0)
+        axes.tick_params(labelleft=not column, labelbottom=bottom, labelsize=SMALL_PT, length=0)
         panels.append(axes)
     return figure, panels
 
@@ -132,7 +138,15 @@ def margin_band(axes: Axes, band: tuple[float, float]) -> Artist:
 def legend_above(axes: Axes, handles: Sequence[Artist] = ()) -> None:
     handles = handles or axes.get_legend_handles_labels()[0]
     labels = [short(str(handle.get_label()), 24) for handle in handles]
-    axes.legend(handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=5, borderpad=0)
+    axes.legend(
+        handles,
+        labels,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=5,
+        borderpad=0,
+        columnspacing=1.2,
+    )
 
 
 def short(name: str, most: int = _LONGEST_NAME) -> str:
@@ -162,8 +176,7 @@ def plain_number(value: float, _position: int | None = None) -> str:
 def save(figure: Figure, directory: Path, name: str) -> Path:
     """Write a PNG and a PDF, and return the PNG's path."""
     box = figure.get_tightbbox().padded(0.08)
-    options: dict[str, dict[str, Any]] = {".png": {}, ".pdf": {"metadata": {"CreationDate": None}}}
-    for suffix in SUFFIXES:
+    for suffix, options in SUFFIXES.items():
         with written_whole(directory / f"{name}{suffix}") as draft:
-            figure.savefig(draft, bbox_inches=box, **options[suffix])
+            figure.savefig(draft, bbox_inches=box, **options)
     return directory / f"{name}.png"

@@ -90,7 +90,7 @@ def _draw(curves: list[_Curve], xlabel: str, ylabel: str, marked: bool) -> Figur
         axes.set_ylim(low - room if marked else 0, high + room)
         axes.grid(True)
         if not together:
-            axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], prune="upper"))
+            axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 1.5, 2, 3, 5, 10]))
             axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     canvas.label_axes(figure, xlabel, ylabel)
     if together:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from reports.figures.canvas import INK, MOST_NAMES, short
+from reports.figures.canvas import INK, LABEL_PT, MOST_NAMES, short
 
 _POINT_RADIUS_PT = 4.5
 _PADDING_PT = 1.2
@@ -27,7 +27,9 @@ def name_points(axes: Axes, xy: np.ndarray, names: Sequence[str]) -> None:
     numbers = [str(number) for number in range(1, len(names) + 1)]
     for x, lines, side in ((1.05, numbers, "right"), (1.06, names, "left")):
         key = "\n".join(lines)
-        axes.text(x, 1, key, transform=axes.transAxes, ha=side, va="top", size=8, linespacing=1.35)
+        axes.text(
+            x, 1, key, transform=axes.transAxes, ha=side, va="top", size=LABEL_PT, linespacing=1.2
+        )
     _label_points(axes, xy, numbers)
 
 
@@ -45,7 +47,9 @@ def _label_points(axes: Axes, xy: np.ndarray, names: Sequence[str]) -> None:
     to_data = axes.transData.inverted().transform
 
     for index in _most_crowded_first(points, 25 * pt):
-        text = axes.text(0, 0, names[index], ha="center", va="center", size=8, color=INK, zorder=5)
+        text = axes.text(
+            0, 0, names[index], ha="center", va="center", size=LABEL_PT, color=INK, zorder=5
+        )
         half = np.array(text.get_window_extent().size) / 2 + _PADDING_PT * pt
         anchors = points[index] + directions * distances[:, None] * pt
         centres = anchors + half * directions / np.abs(directions).max(1, keepdims=True)

@@ -69,8 +69,12 @@ def mcnemar_picture(results: Results, table: Table | None) -> Picture | None:
     _cells(axes, levels, cmap=shades, vmin=-0.5, vmax=3.5, edgecolors="#d5dae0", linewidth=0.4)
     axes.axline((0, 0), slope=1, color=MUTED, lw=0.5)
     positions = range(len(names))
-    axes.set_xticks(positions, [str(at + 1) for at in positions], size=7.5)
-    axes.set_yticks(positions, [f"{canvas.short(names[at])}  {at + 1}" for at in positions], size=8)
+    axes.set_xticks(positions, [str(at + 1) for at in positions], size=canvas.SMALL_PT)
+    axes.set_yticks(
+        positions,
+        [f"{canvas.short(names[at])}  {at + 1}" for at in positions],
+        size=canvas.SMALL_PT,
+    )
     if numbered:
         for row, column in np.argwhere(~np.isnan(p)):
             _write(axes, row, column, words.p_value(p[row, column]), on_dark=p[row, column] < 0.01)
@@ -93,4 +97,13 @@ def _cells(axes: Axes, values: np.ndarray, **style: object) -> None:
 
 def _write(axes: Axes, row: int, column: int, text: str, on_dark: bool) -> None:
     colour = "white" if on_dark else INK
-    axes.text(column, row, text, ha="center", va="center", size=7.5, color=colour, in_layout=False)
+    axes.text(
+        column,
+        row,
+        text,
+        ha="center",
+        va="center",
+        size=canvas.SMALL_PT,
+        color=colour,
+        in_layout=False,
+    )

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -10,41 +10,16 @@ from tabulate import tabulate
 
 from harness.errors import InputError, suggest
 from harness.store.folder import written_whole
+from reports.tables.latex import latex
 from reports.tables.table import Table
+from reports.words import one_line
 
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|~$&#]|(?<![^\W_])_|_(?![^\W_])")
 _FORMULA_START = re.compile(r"(?![+-]?\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
-_LATEX_ESCAPES = str.maketrans(
-    {character: "\\" + character for character in "_%&#${}"}
-    # Braced, so that the row before does not take them as an argument of its `\\`.
-    | {character: "{" + character + "}" for character in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        '"': r"\texttt{\char34}",
-        "`": r"\texttt{\char18}",
-        "±": r"$\pm$",
-        "×": r"$\times$",
-    }
-)
-_LATEX_ROWS_A_PAGE = 40
-
-
-def one_line(text: str) -> str:
-    """Without line breaks or control characters, which a terminal would obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
 
 
 def markdown_text(text: str) -> str:
     return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", one_line(text))
-
-
-def latex_text(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", one_line(text).translate(_LATEX_ESCAPES))
 
 
 def markdown(table: Table) -> str:
@@ -59,44 +34,6 @@ def markdown(table: Table) -> str:
     notes = "\n".join(f"- {markdown_text(note)}" for note in table.notes)
     parts = [f"## {markdown_text(table.title)}", grid, markdown_text(table.caption), notes]
     return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def latex(table: Table) -> str:
-    """Floats that need booktabs and nothing else; a long table takes several."""
-    columns = table.shown
-    cells = table.cells(columns)
-    alignment = "".join("l" if column.is_text else "r" for column in columns)
-    pages = []
-    for start in range(0, len(cells), _LATEX_ROWS_A_PAGE):
-        caption = f"{table.title}, continued." if start else f"{table.title}. {table.caption}"
-        last = start + _LATEX_ROWS_A_PAGE >= len(cells)
-        lines = [
-            r"\begin{table*}[tp]",
-            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
-            rf"\caption{{{latex_text(caption)}}}",
-            rf"\begin{{tabular}}{{{alignment}}}",
-            r"\toprule",
-            " & ".join(_latex_heading(column.heading, column.is_text) for column in columns)
-            + r" \\",
-            r"\midrule",
-            *map(_latex_row, cells[start : start + _LATEX_ROWS_A_PAGE]),
-            r"\bottomrule",
-            r"\end{tabular}",
-            *(rf"\par\smallskip\raggedright {latex_text(note)}" for note in table.notes if last),
-            r"\end{table*}",
-        ]
-        pages.append("\n".join(lines) + "\n")
-    return "% Needs \\usepackage{booktabs}\n" + "\\clearpage\n".join(pages)
-
-
-def _latex_row(cells: Sequence[str]) -> str:
-    return " & ".join(map(latex_text, cells)) + r" \\"
-
-
-def _latex_heading(heading: str, is_text: bool) -> str:
-    """On two lines, so that a heading does not widen its column."""
-    lines = r"\\".join(map(latex_text, heading.rsplit(" ", 1)))
-    return rf"\shortstack[{'l' if is_text else 'r'}]{{{lines}}}"
 
 
 def csv_text(data: pd.DataFrame) -> str:

@@ -11,17 +11,22 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from reports.tables.formats import csv_text, latex_text, one_line
+from reports.tables.formats import csv_text
+from reports.tables.latex import latex, latex_text
+from reports.tables.summary import summary_table
 from reports.terminal import show
-from tests.reports.synthetic import HOSTILE
+from reports.words import one_line
+from tests.reports.synthetic import HOSTILE, Row, grid
 
 SHOWN = [one_line(text) for text in HOSTILE]
 
 
-def compile_latex(directory, body):
+def compile_latex(directory, body, packages="booktabs"):
     if not shutil.which("pdflatex"):
         pytest.skip("needs pdflatex")
-    preamble = r"\documentclass{article}\usepackage[margin=1in]{geometry}\usepackage{booktabs}"
+    preamble = (
+        r"\documentclass{article}\usepackage[margin=1in]{geometry}\usepackage{" + packages + "}"
+    )
     (directory / "paper.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
     done = subprocess.run(command, cwd=directory, capture_output=True, text=True, errors="replace")
@@ -68,6 +73,12 @@ def test_latex_compiles(hostile_report, tmp_path):
 
 def test_latex_tables_fit_the_page(report, tmp_path):
     assert "Overfull" not in compile_latex(tmp_path, every_table(report))
+
+
+def test_latex_takes_any_script_and_with_graphicx_any_width(results_of, tmp_path):
+    rows = [*grid(45), Row("😀 正面 très хорошо " + "x" * 40)]
+    table = latex(summary_table(results_of(rows, seeds=[1], size=20, gpu=True)))
+    assert "Overfull" not in compile_latex(tmp_path, table, "booktabs,graphicx")
 
 
 def test_terminal(hostile_report):
