@@ -64,7 +64,7 @@ def _failure(trial: Trial) -> Iterator[str]:
 
 def _engine_note(trial: Trial) -> Iterator[str]:
     if trial.details.engine_note:
-        yield f"trained on {trial.details.engine}. {words.capital(trial.details.engine_note)}"
+        yield trial.details.engine_note
 
 
 def _disturbances(trial: Trial) -> Iterator[str]:

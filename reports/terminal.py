@@ -33,8 +33,8 @@ def show(report: Report, console: Console) -> None:
 
 def show_table(table: Table, console: Console) -> None:
     columns = table.shown
-    while _width(table, columns) > console.width and any(column.optional for column in columns):
-        columns.remove(next(column for column in reversed(columns) if column.optional))
+    while _width(table, columns) > console.width and any(column.spare for column in columns):
+        columns.remove(max(reversed(columns), key=lambda column: column.spare))
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, _GAP - 1))
     for column in columns:
         grid.add_column(

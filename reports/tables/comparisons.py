@@ -43,10 +43,10 @@ def comparisons_table(results: Results, comparisons: list[Comparison]) -> Table 
             interval=("difference_low", "difference_high"),
         ),
         *(
-            Column(f"{name}_ratio", cost.title, words.ratio, optional=name != "time")
+            Column(f"{name}_ratio", cost.title, words.ratio, spare=int(name != "time"))
             for name, cost in weighed.items()
         ),
-        Column("largest_loss", "largest loss", words.score, optional=True),
+        Column("largest_loss", "largest loss", words.score, spare=1),
     ]
     caption = (
         f"Differences in {metric_name(results)}, with noise from test rows and seeds. Within and "

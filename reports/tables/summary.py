@@ -35,13 +35,13 @@ def summary_table(results: Results) -> Table:
         Column("config", "config"),
         Column("seeds_ok", "seeds", words.count),
         Column("score", metric_name(results), words.score, sd="score_sd"),
-        Column(second_metric, words.METRIC_NAMES[second_metric], words.score, optional=True),
-        Column("trainable_params", "trainable params", words.count),
+        Column(second_metric, words.METRIC_NAMES[second_metric], words.score, spare=2),
+        Column("trainable_params", "trainable params", words.count, spare=1),
         Column("fit_s", costs.TIME.title, words.seconds, sd="fit_s_sd", relative_sd=True),
         Column(memory.column, memory.title, words.size),
-        Column("energy_j", "energy", words.joules, optional=True),
-        Column("predict_rows_per_s", "predicted rows/s", words.count, optional=True),
-        Column("model_bytes", costs.SIZE.title, words.size, optional=True),
+        Column("energy_j", "energy", words.joules, spare=2),
+        Column("predict_rows_per_s", "predicted rows/s", words.count, spare=2),
+        Column("model_bytes", costs.SIZE.title, words.size, spare=2),
     ]
     rows = words.counted(len(results.truth), "test row")
     caption = f"Means over seeds (± standard deviation) on {rows}. {conditions(results)}"

@@ -23,8 +23,8 @@ class Column:
     """Show the standard deviation as a percentage, which needs no second unit."""
     interval: tuple[str, str] | None = None
     """The data's columns with the ends of its interval, shown as `(low to high)`."""
-    optional: bool = False
-    """Left out of a terminal that is too narrow for it, from the right."""
+    spare: int = 0
+    """A terminal that is too narrow leaves out the highest first, and never a column with 0."""
 
     @property
     def is_text(self) -> bool:

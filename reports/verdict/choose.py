@@ -21,7 +21,7 @@ class Choice:
     best_guess: str | None
     """The cheapest of those whose estimate is within the margin, shown or not."""
     contender: str | None
-    """The undecided config, cheaper than `cheapest`, that is most worth settling."""
+    """The undecided config, clearly cheaper than `cheapest`, that is most worth settling."""
 
 
 def choose(results: Results, comparisons: list[Comparison], cost: Cost) -> Choice:
@@ -44,7 +44,9 @@ def choose(results: Results, comparisons: list[Comparison], cost: Cost) -> Choic
     priced = [c for c in results.finished if comparable(results, c, cost) or needs_no_gpu(c, cost)]
     priced.sort(key=lambda config: (spent(config), config is not results.baseline))
     shown = [config for config in priced if status(config) == "within"]
-    cheaper = priced[: priced.index(shown[0])] if shown else priced
+    cheaper = priced
+    if shown:
+        cheaper = [c for c in priced if spent(c) < spent(shown[0]) and not ties(c, shown[0])]
     undecided = [config for config in cheaper if status(config) == "undecided"]
     hopeful = list(filter(looks_within, undecided))
     closest = sorted(undecided, key=lambda config: -by_name[config.name].difference.value)

@@ -31,7 +31,7 @@ def what_would_settle(comparison: Comparison) -> str:
     if not comparison.seed_noise_known:
         return "Run three or more seeds to settle it."
     if needs is None:
-        return "It is so near the margin that neither more seeds nor more test rows will settle it."
+        return "It is too near the margin for any practical number of seeds or rows to settle it."
     if needs.test_rows is None:
         return f"More seeds could settle it: about {needs.seeds} in all, if the difference holds."
     seeds = f" and {needs.seeds} seeds" if needs.seeds else ""

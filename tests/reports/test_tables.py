@@ -58,7 +58,7 @@ def test_nothing_is_dropped_in_silence(results_of):
         Row("a", failed=(2, 3)),
         Row("b", pending=(3,), disturbed=(1,)),
         Row("c", predicted=[np.zeros(300, int), np.arange(300) % 3]),
-        Row("d", engine="stock", engine_note="packed does not cover this model."),
+        Row("d", engine="stock", engine_note="Trained on stock, because of its model."),
         Row("e", same_as="d"),
     ]
     table = summary_table(results_of(rows))
@@ -70,7 +70,7 @@ def test_nothing_is_dropped_in_silence(results_of):
         "Not run yet: 1 trial of b.",
         "b (seed 1): the cost figures may be off. Another process used the GPU.",
         "c (seed 1): collapsed",
-        "trained on stock",
+        "e (seeds 1, 2 and 3): Trained on stock, because of its model.",
         "d and e give identical scores",
     ):
         assert expected in notes

@@ -84,6 +84,14 @@ def test_undecided_gives_a_guess_a_bound_and_a_remedy(verdict_of):
     assert "could settle it" in verdict.details[0]
 
 
+def test_an_undecided_config_that_saves_nothing_is_no_best_guess(verdict_of):
+    rows = [full(time_noise=0.1), *(Row(name, fit_s=29, time_noise=0.1) for name in "abc")]
+    verdict = verdict_of(rows, size=200, margin=0.001)
+    assert min(found.ratios["time"].value for found in verdict.comparisons) < 1
+    assert set(statuses(verdict).values()) == {"undecided"}
+    assert verdict.headline.endswith(": keep full.")
+
+
 def test_without_seed_noise_only_more_rows_help(verdict_of):
     rows = [Row(name, method="tfidf_svm", fit_s=s) for name, s in [("a", 2), ("b", 1)]]
     verdict = verdict_of(rows, size=200, margin=0.02, seeds=[1])
