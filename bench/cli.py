@@ -1,0 +1,150 @@
+"""The command line. Each command calls the function of its name in `bench`, and shows the result.
+
+Imports of anything slow stay inside the commands, so that `--help` answers at once.
+"""
+
+import signal
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import bench
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+FAILED, BAD_INPUT = 1, 2
+
+app = typer.Typer(
+    help="Find the cheapest way to train a text classifier that loses no accuracy that matters.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Data = Annotated[
+    str | None, Option(metavar="PATH", help="A file or folder that replaces the suite's source.")
+]
+Set = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change the suite: epochs=1, 'lora-*:lr=1e-3', data.max_train=2000, 'seeds=[1]'. "
+        "Repeatable.",
+    ),
+]
+Only = Annotated[
+    list[str] | None, Option(metavar="GLOB", help="Only the configs that match. Repeatable.")
+]
+Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+Threads = Annotated[int | None, Option(min=1, help="CPU threads a trial.  [default: one a core]")]
+
+
+class Format(StrEnum):
+    md = "md"
+    csv = "csv"
+    latex = "latex"
+    json = "json"
+
+
+@app.command()
+def run(
+    suite: Annotated[str, Argument(help="A TOML file, or a built-in name such as quickstart.")],
+    data: Data = None,
+    out: Annotated[Path | None, Option(help="The run folder.  [default: runs/NAME]")] = None,
+    set_: Set = None,
+    only: Only = None,
+    device: Device = "auto",
+    threads: Threads = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List the trials, their steps and the disk they need.")
+    ] = False,
+) -> None:
+    """Train what is missing, then report."""
+    from bench.commands.run import DryRun
+    from bench.views import show_dry_run
+    from reports.terminal import show
+
+    result = bench.run(
+        suite,
+        data=data,
+        out=out,
+        set=set_ or (),
+        only=only or (),
+        device=device,
+        threads=threads,
+        dry_run=dry_run,
+    )
+    if isinstance(result, DryRun):
+        show_dry_run(result, _console())
+        return
+    show(result.report, _console())
+    if result.failed:
+        raise typer.Exit(FAILED)
+
+
+@app.command()
+def init(
+    data: Annotated[Path, Argument(help="A file or folder of labelled texts.")],
+    out: Annotated[Path | None, Option(help="The suite to write.  [default: NAME.toml]")] = None,
+    text: Annotated[str | None, Option(help="The text column's name or number.")] = None,
+    label: Annotated[str | None, Option(help="The label column's name or number.")] = None,
+) -> None:
+    """Write a commented suite for your own data."""
+    from bench.views import show_starter
+
+    show_starter(bench.init(data, out=out, text=text, label=label), _console())
+
+
+@app.command()
+def report(
+    run: Annotated[Path, Argument(help="A run folder.")],
+    format: Annotated[Format | None, Option(help="Print the main table in this format.")] = None,
+    errors: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Analyse the errors of these configs only. Repeatable."),
+    ] = None,
+    rules: Annotated[Path | None, Option(help="A file of rules for the causes of errors.")] = None,
+) -> None:
+    """Rebuild a run's report from its folder alone."""
+    from reports.terminal import show
+
+    result = bench.report(run, errors=errors or (), rules=rules)
+    if format:
+        print(result.table(format).rstrip("\n"))
+    else:
+        show(result, _console())
+
+
+@app.command()
+def doctor(device: Device = "auto") -> None:
+    """Show what this machine can train and measure, with a short self-test."""
+    from bench.views import show_doctor
+
+    with _console(stderr=True).status("Training tiny models"):
+        findings = bench.doctor(device=device)
+    show_doctor(findings, _console())
+    if findings["ok"].eq(False).any():
+        raise typer.Exit(FAILED)
+
+
+def _console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr)
+
+
+def main() -> None:
+    # An exit, so that workers are ended and temporary files removed, as after Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="bench")
+    except bench.InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,1 @@
+"""Two ways to train a transformer, and all that they share."""

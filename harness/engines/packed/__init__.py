@@ -1,0 +1,1 @@
+"""The packed engine: the stock computation with the waste removed."""

@@ -1,0 +1,73 @@
+"""What decides the update, whichever engine computes it: batches, loss, optimiser, schedule."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from harness.methods.transformer import FineTuning
+
+MAX_GRAD_NORM = 1.0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    settings: FineTuning
+    labels: np.ndarray
+    """Of the training rows."""
+    classes: int
+    seed: int
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return math.ceil(len(self.labels) / self.settings.batch_size)
+
+    def order(self, epoch: int) -> np.ndarray:
+        # Not seed + epoch, which would make neighbouring seeds share their orders.
+        return np.random.default_rng([self.seed, epoch]).permutation(len(self.labels))
+
+    def batches(self, epoch: int) -> list[np.ndarray]:
+        size = self.settings.batch_size
+        return np.split(self.order(epoch), range(size, len(self.labels), size))
+
+    def lr_factor(self, step: int) -> float:
+        total = self.steps_per_epoch * self.settings.epochs
+        # At least one step is left after the warm-up, whose first step has a rate of 0.
+        warmup = min(math.ceil(total * self.settings.warmup), total - 1)
+        if step < warmup:
+            return step / warmup
+        return 1.0 if self.settings.schedule == "constant" else (total - step) / (total - warmup)
+
+    def optimizer(self, model: Any, capturable: bool = False) -> torch.optim.AdamW:
+        """Fused AdamW. As in Trainer, biases and norms get no weight decay."""
+        trained = [tensor for tensor in model.parameters() if tensor.requires_grad]
+        groups = [
+            {"params": [p for p in trained if p.ndim > 1]},
+            {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        lr = self.settings.lr
+        return torch.optim.AdamW(
+            groups,
+            lr=torch.tensor(lr, device=trained[0].device) if capturable else lr,
+            weight_decay=self.settings.weight_decay,
+            fused=True,
+            capturable=capturable,
+        )
+
+    def loss(self, device: torch.device) -> "Loss":
+        if self.settings.loss == "plain":
+            return Loss(None)
+        counts = np.bincount(self.labels, minlength=self.classes).clip(min=1)
+        weights = len(self.labels) / (self.classes * counts)
+        return Loss(torch.tensor(weights, dtype=torch.float32, device=device))
+
+
+@dataclass(frozen=True)
+class Loss:
+    class_weights: torch.Tensor | None
+
+    def __call__(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        return F.cross_entropy(logits.float(), labels.long(), self.class_weights)

@@ -1,0 +1,150 @@
+"""The stock engine: `transformers.Trainer`, set up as a skilled user would."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import Dataset, Sampler
+from transformers import (
+    DataCollatorWithPadding,
+    PrinterCallback,
+    Trainer,
+    TrainerCallback,
+    TrainingArguments,
+)
+
+from harness.engines.epochs import EpochJudge
+from harness.engines.recipe import MAX_GRAD_NORM, Recipe
+from harness.engines.tokens import Tokens
+from harness.methods.context import Context
+
+GPU_PREDICTION_ROWS = 128  # on a CPU a larger batch only adds padding
+
+
+class StockEngine:
+    def __init__(
+        self, model: Any, tokenizer: Any, tokens: Tokens, recipe: Recipe, context: Context
+    ) -> None:
+        settings, precision = recipe.settings, context.inspection.inputs["precision"]
+        on_gpu = context.task.hardware.device == "cuda"
+        arguments = TrainingArguments(
+            output_dir=str(context.scratch / "trainer"),
+            num_train_epochs=settings.epochs,
+            per_device_train_batch_size=settings.batch_size,
+            per_device_eval_batch_size=max(settings.batch_size, GPU_PREDICTION_ROWS * on_gpu),
+            max_grad_norm=MAX_GRAD_NORM,
+            bf16=precision == "bf16",
+            fp16=precision == "fp16",
+            use_cpu=not on_gpu,
+            torch_compile=settings.compile,
+            train_sampling_strategy="group_by_length"
+            if settings.padding == "grouped"
+            else "random",
+            seed=recipe.seed,
+            label_names=["labels"],
+            remove_unused_columns=False,
+            logging_strategy="epoch",
+            logging_nan_inf_filter=False,  # it would wait for the device at every step
+            save_strategy="no",
+            report_to="none",
+            disable_tqdm=True,
+        )
+        self.model = model.to(arguments.device)
+        self.optimizer = recipe.optimizer(model)
+        self._recipe = recipe
+        self._rows = _Rows(tokens, recipe.labels)
+        self._loss = recipe.loss(arguments.device)
+        padding = "max_length" if settings.padding == "max_length" else "longest"
+        self._trainer = _OrderedTrainer(
+            model=model,
+            args=arguments,
+            train_dataset=self._rows,
+            data_collator=DataCollatorWithPadding(tokenizer, padding, settings.max_length),
+            optimizers=(
+                self.optimizer,
+                torch.optim.lr_scheduler.LambdaLR(self.optimizer, recipe.lr_factor),
+            ),
+            compute_loss_func=lambda outputs, labels, **_: self._loss(outputs["logits"], labels),
+            preprocess_logits_for_metrics=lambda out, _: out[0] if isinstance(out, tuple) else out,
+        )
+        self._trainer.recipe = recipe
+        self._trainer.remove_callback(PrinterCallback)
+
+    def warm_up(self) -> None:
+        """Load a GPU's kernels with one forward and backward pass."""
+        trainer = self._trainer
+        if trainer.args.device.type == "cuda":
+            rows = [self._rows[row] for row in self._recipe.batches(0)[0]]
+            with trainer.accelerator.autocast():
+                batch = trainer.data_collator(rows).to(trainer.args.device)
+                loss = trainer.compute_loss(self.model.train(), dict(batch))
+            loss.backward()
+            self.model.zero_grad()
+
+    def train(self, judge: EpochJudge) -> None:
+        self._trainer.add_callback(_Epochs(judge))
+        self._trainer.train()
+
+    def logits(self, tokens: Tokens) -> np.ndarray:
+        # Labels that nothing reads: without any, Trainer passes None to the loss.
+        rows = _Rows(tokens, np.zeros(len(tokens), int))
+        return self._trainer.predict(rows).predictions
+
+
+class _Rows(Dataset):
+    def __init__(self, tokens: Tokens, labels: np.ndarray) -> None:
+        self._tokens, self._labels = tokens, labels
+
+    def __len__(self) -> int:
+        return len(self._tokens)
+
+    def __getitem__(self, row: int) -> dict[str, Any]:
+        return {**self._tokens[row], "labels": int(self._labels[row])}
+
+
+class _RecipeOrder(Sampler):
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe, self._epoch = recipe, 0
+
+    def set_epoch(self, epoch: int) -> None:
+        self._epoch = epoch
+
+    def __len__(self) -> int:
+        return len(self._recipe.labels)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._recipe.order(self._epoch).tolist())
+
+
+class _OrderedTrainer(Trainer):
+    """Takes the recipe's batches, unless they are to be grouped by length."""
+
+    recipe: Recipe
+
+    def _get_train_sampler(self, *arguments: Any) -> Any:
+        if self.recipe.settings.padding == "grouped":
+            return super()._get_train_sampler(*arguments)
+        return _RecipeOrder(self.recipe)
+
+    def _get_eval_sampler(self, dataset: Any) -> None:
+        """In order: Trainer would shuffle predictions too when it groups by length."""
+
+
+class _Epochs(TrainerCallback):
+    def __init__(self, judge: EpochJudge) -> None:
+        self._judge, self._context = judge, judge.context
+
+    def on_epoch_begin(self, *_: Any, **__: Any) -> None:
+        self._context.clock.start("train")
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._context.on_step(state.global_step)
+
+    def on_epoch_end(self, *_: Any, **__: Any) -> None:
+        self._context.clock.stop()
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: dict, **_: Any) -> None:
+        """Trainer logs the mean loss right after each epoch."""
+        if "loss" in logs:
+            control.should_training_stop |= self._judge.should_stop(float(logs["loss"]))

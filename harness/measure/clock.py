@@ -1,0 +1,61 @@
+"""A trial's time, phase by phase."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import perf_counter
+from typing import Literal, NamedTuple
+
+from harness.store.records import Times
+
+Phase = Literal["load", "prepare", "warmup", "train", "validation", "predict", "save"]
+FIT_PHASES = ("prepare", "warmup", "train", "validation")
+
+
+class Window(NamedTuple):
+    phase: Phase
+    start: float
+    end: float
+
+
+class Clock:
+    def __init__(
+        self,
+        synchronize: Callable[[], None] = lambda: None,
+        on_phase: Callable[[Phase], None] = lambda phase: None,
+    ) -> None:
+        self.windows: list[Window] = []
+        self._synchronize = synchronize
+        self._on_phase = on_phase
+        self._open: tuple[Phase, float] | None = None
+
+    def start(self, phase: Phase) -> None:
+        self._on_phase(phase)
+        self._synchronize()
+        self._open = phase, perf_counter()
+
+    def stop(self) -> None:
+        assert self._open, "no phase was started"
+        self._synchronize()
+        self.windows.append(Window(*self._open, perf_counter()))
+        self._open = None
+
+    @contextmanager
+    def phase(self, phase: Phase) -> Iterator[None]:
+        self.start(phase)
+        yield
+        self.stop()
+
+    def last(self, phase: Phase) -> float:
+        return next(end - start for name, start, end in reversed(self.windows) if name == phase)
+
+    def fit_windows(self) -> list[Window]:
+        return [window for window in self.windows if window.phase in FIT_PHASES]
+
+    def fit_s(self) -> float:
+        return sum(end - start for _, start, end in self.fit_windows())
+
+    def times(self) -> Times:
+        totals: dict[str, float] = {}
+        for phase, start, end in self.windows:
+            totals[f"{phase}_s"] = totals.get(f"{phase}_s", 0) + end - start
+        return Times(**totals, fit_s=self.fit_s() or None)

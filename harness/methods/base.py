@@ -1,0 +1,92 @@
+"""The protocol that every method follows."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, ClassVar, Protocol, Self
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel
+
+from harness.data.clean import steps_of
+from harness.store.records import Hardware
+from harness.suite.schema import Strict
+
+if TYPE_CHECKING:
+    from harness.data.examples import Examples
+    from harness.methods.context import Context
+
+
+def _known_cleaning(cleaning: str | list[str]) -> str | list[str]:
+    steps_of(cleaning)
+    return cleaning
+
+
+Cleaning = Annotated[str | list[str], AfterValidator(_known_cleaning)]
+
+
+class Task(BaseModel):
+    """The data and the device that a config meets."""
+
+    rows_file: Path
+    labels: list[str]
+    rows: dict[str, int]
+    source_rows: dict[str, int]
+    """The size of each split before any sample was taken."""
+    hardware: Hardware
+    cache: Path
+    """A folder that the run's trials share."""
+
+
+class Inspection(BaseModel):
+    """What is known of a config before it trains."""
+
+    inputs: dict[str, str] = {}
+    """By setting: what its value stands for, such as a file's digest. It enters the trial key."""
+    locations: dict[str, Path] = {}
+    steps: int | None = None
+    model_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Prediction:
+    labels: np.ndarray
+    scores: np.ndarray | None = None
+    """One column a class."""
+
+
+class Classifier(Protocol):
+    def predict(self, examples: "Examples") -> Prediction: ...
+
+    def save(self, folder: Path) -> None: ...
+
+
+class Method(Strict):
+    """A way to get a classifier. The fields are its settings, and it imports without torch."""
+
+    revision: ClassVar[int] = 1
+    """Raise it when the same settings start to give other results or costs."""
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """The distributions whose versions shape the result."""
+    preload: ClassVar[tuple[str, ...]] = ()
+    """Modules to import once, before any trial starts."""
+    paths: ClassVar[tuple[str, ...]] = ()
+    """Settings that may hold a path."""
+    uses_gpu: ClassVar[bool] = False
+    deterministic: ClassVar[bool] = False
+    trains: ClassVar[bool] = True
+    """False where there is no model, no validation and no cost to measure."""
+
+    def for_seed(self, place: int) -> Self | None:
+        """The settings for the seed at this place in the suite's list, or None for no trial."""
+        return self
+
+    def inspect(self, task: Task) -> Inspection:
+        """Check the inputs cheaply, and raise InputError for a bad one."""
+        return Inspection()
+
+    def stage(self, task: Task, inspection: Inspection) -> None:
+        """Do the work that trials share, such as downloads, before any of them starts."""
+
+    @abstractmethod
+    def fit(self, train: "Examples", validation: "Examples", context: "Context") -> Classifier: ...

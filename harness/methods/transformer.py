@@ -1,0 +1,74 @@
+"""The settings of full fine-tuning and LoRA. The work is done in `harness.engines`."""
+
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from harness.methods.base import Classifier, Cleaning, Inspection, Method, Task
+
+if TYPE_CHECKING:
+    from harness.data.examples import Examples
+    from harness.methods.context import Context
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class FineTuning(Method):
+    model: Annotated[str, Field(min_length=1)]
+    lr: PositiveFloat
+    clean: Cleaning = "none"
+    epochs: PositiveInt = 3
+    batch_size: PositiveInt = 16
+    max_length: PositiveInt = 128
+    schedule: Literal["linear", "constant"] = "linear"
+    warmup: Share = 0.1
+    weight_decay: NonNegativeFloat = 0.01
+    loss: Literal["plain", "weighted"] = "plain"
+    head_dropout: Share | None = None
+    patience: PositiveInt | None = None
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    engine: Literal["packed", "stock"] = "packed"
+    padding: Literal["dynamic", "max_length", "grouped"] = "dynamic"
+    compile: bool = False
+
+    libraries = ("torch", "transformers", "tokenizers", "accelerate", "peft")
+    preload = ("harness.engines.fit", "harness.engines.staging")
+    paths = ("model",)
+    uses_gpu = True
+
+    @model_validator(mode="after")
+    def _check_stock_only(self) -> Self:
+        if self.engine != "stock" and (self.padding != "dynamic" or self.compile):
+            setting = "compile" if self.compile else "padding"
+            raise ValueError(
+                f'{setting} applies to the stock engine only. Set engine = "stock", or remove it'
+            )
+        return self
+
+    def inspect(self, task: Task) -> Inspection:
+        from harness.engines.staging import inspect
+
+        return inspect(self, task)
+
+    def stage(self, task: Task, inspection: Inspection) -> None:
+        from harness.engines.staging import stage
+
+        stage(self, task, inspection)
+
+    def fit(self, train: "Examples", validation: "Examples", context: "Context") -> Classifier:
+        from harness.engines.fit import fit
+
+        return fit(self, train, validation, context)
+
+
+class Full(FineTuning):
+    lr: PositiveFloat = 2e-5
+
+
+class Lora(FineTuning):
+    lr: PositiveFloat = 5e-4
+    rank: PositiveInt = 8
+    alpha: PositiveFloat = 16
+    lora_dropout: Share = 0.1
+    targets: Annotated[list[str], Field(min_length=1)] | None = None
+    """Names of the layers to adapt. By default, attention's query and value."""

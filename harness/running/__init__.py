@@ -1,0 +1,1 @@
+"""Plan a suite's trials, and run each in a process of its own."""

@@ -1,0 +1,109 @@
+"""Read a suite file, apply the command's overrides, and validate it all."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError, suggest
+from harness.suite.configs import SETTINGS, Config, expand
+from harness.suite.overrides import Override, matches
+from harness.suite.paths import locate
+from harness.suite.schema import DataSpec, Study
+from harness.suite.validation import validate
+
+TOP_KEYS = {*Study.model_fields, "defaults", "config"}
+
+
+@dataclass(frozen=True)
+class Suite:
+    study: Study
+    configs: list[Config]
+
+    def select(self, patterns: Sequence[str]) -> list[Config]:
+        """The configs that `--only` names; all of them without it."""
+        names = [config.name for config in self.configs]
+        for pattern in patterns:
+            if not any(matches(name, pattern) for name in names):
+                raise InputError(f"--only {pattern} matches no config. {suggest(pattern, names)}")
+        return [c for c in self.configs if any(matches(c.name, p) for p in patterns or ["*"])]
+
+
+def load_suite(
+    suite: str | Path, overrides: Sequence[str] = (), data: str | Path | None = None
+) -> Suite:
+    path = _find(suite)
+    table = {"name": path.stem} | _read(path)
+    for key in table:
+        if key not in TOP_KEYS:
+            hint = "Put it under [defaults]." if key in SETTINGS else suggest(key, TOP_KEYS)
+            raise InputError(f"Unknown key '{key}' at the top of {path.name}. {hint}")
+    defaults, tables = table.pop("defaults", {}), table.pop("config", None)
+    spec = table.pop("data", {})
+    if not (isinstance(tables, list) and tables and all(isinstance(t, dict) for t in tables)):
+        raise InputError(f"{path.name} has no config. Add a [[config]] table, in double brackets.")
+    if not isinstance(defaults, dict) or not isinstance(spec, dict):
+        raise InputError(
+            f"Write [data] and [defaults] in {path.name} as tables, in single brackets."
+        )
+    if "source" in spec:
+        spec["source"] = locate(spec["source"], path.parent)
+
+    changes = [Override.parse(written) for written in overrides]
+    if data is not None:
+        changes.insert(0, Override(f"data.source={data}", None, "data.source", str(data)))
+    for_configs = [change for change in changes if not _apply(change, table, spec)]
+    configs = expand(tables, defaults, for_configs, path.parent)
+
+    names = [config.name for config in configs]
+    table.setdefault("baseline", next((c.name for c in configs if c.method == "full"), names[0]))
+    study = validate(Study, table | {"data": validate(DataSpec, spec, "[data]")}, path.name)
+    if study.baseline not in names:
+        raise InputError(
+            f"The baseline '{study.baseline}' is no config. {suggest(str(study.baseline), names)}"
+        )
+    return Suite(study, configs)
+
+
+def _apply(change: Override, table: dict[str, Any], spec: dict[str, Any]) -> bool:
+    """Apply a change to the study or its data. False where it is one for the configs."""
+    key, value = change.key, change.value
+    if key.removeprefix("grid.") in SETTINGS:
+        return False
+    data_keys = {f"data.{name}" for name in DataSpec.model_fields}
+    known = (
+        SETTINGS if change.pattern else SETTINGS | data_keys | set(Study.model_fields) - {"data"}
+    )
+    if key not in known:
+        raise InputError(f"Unknown key '{key}' in --set {change.written}. {suggest(key, known)}")
+    if key == "data.source":
+        value = locate(value, Path())
+        if value != spec.get("source"):
+            spec.pop("note", None)  # it was about the other data
+    if key in data_keys:
+        spec[key.removeprefix("data.")] = value
+    else:
+        table[key] = [value] if key == "seeds" and isinstance(value, int) else value
+    return True
+
+
+def _find(suite: str | Path) -> Path:
+    built_in = {path.stem: path for path in Path(str(files("suites"))).glob("*.toml")}
+    if (path := Path(suite).expanduser()).is_file():
+        return path.resolve()
+    if str(suite) in built_in:
+        return built_in[str(suite)]
+    raise InputError(
+        f"'{suite}' is neither a file nor a built-in suite. {suggest(path.stem, built_in)}"
+    )
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise InputError(
+            f"Cannot read {path} as a suite: {error}. A suite is a TOML file in UTF-8."
+        ) from None

@@ -1,0 +1,20 @@
+"""Values that name either a path or something on the hub."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
+FILE_ENDING = re.compile(r"\.(csv|tsv|txt|jsonl?|parquet|xlsx|gz)$", re.IGNORECASE)
+
+
+def locate(value: Any, base: Path) -> Any:
+    """A path made absolute, or a hub name as it is."""
+    if isinstance(value, list):
+        return [locate(each, base) for each in value]
+    if not isinstance(value, str) or not value:
+        return value
+    path = base / os.path.expanduser(value)
+    on_hub = HUB_NAME.fullmatch(value) and not FILE_ENDING.search(value) and not path.exists()
+    return value if on_hub else str(path.resolve())
