@@ -2,31 +2,45 @@
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, islice
+from statistics import mode
 from typing import TextIO
 
 import clevercsv
 import pandas as pd
 
+from harness.data.header import find_header, table_below
 from harness.data.limits import check_limit, limit
-from harness.data.table import cells_of
+from harness.data.table import Table, cells_of, is_filled
 from harness.errors import InputError
-from harness.suite.schema import DataSpec
+from harness.suite.schema import Column, DataSpec
 
 _SAMPLE_CHARACTERS = 50_000
 _NO_QUOTES = "If quotation marks are part of the texts in this file, set data.quotes = false."
 
 
-def read_delimited(name: str, file: TextIO, spec: DataSpec) -> pd.DataFrame:
+@dataclass
+class _Layout:
+    """How the rows that are not empty lay in the file."""
+
+    lines: list[int] = field(default_factory=list)
+    widths: list[int] = field(default_factory=list)
+    suspects: dict[int, list[str]] = field(default_factory=dict)
+    """By first line: the lines of a row, where it has several and each would do as a row."""
+
+
+def read_delimited(name: str, file: TextIO, spec: DataSpec, wanted: Sequence[Column]) -> Table:
     separator, quotes = _dialect(name, file, spec)
     file.seek(0)
-    multiline: dict[int, list[str]] = {}
-    cells = cells_of(name, _rows(name, file, separator, quotes, multiline))
+    layout = _Layout()
+    cells = cells_of(name, _rows(name, file, separator, quotes, layout))
+    header_at = find_header(cells, wanted)
+    _refuse_shifted_cells(name, cells, separator, layout, header_at)
     if spec.quotes is None:
-        _refuse_joined_rows(name, cells, separator, multiline)
-    return cells
+        _refuse_joined_rows(name, cells, separator, layout.suspects)
+    return table_below(name, cells, header_at)
 
 
 def _dialect(name: str, file: TextIO, spec: DataSpec) -> tuple[str, bool]:
@@ -58,9 +72,8 @@ def _sample(file: TextIO) -> str:
 
 
 def _rows(
-    name: str, lines: Iterable[str], separator: str, quotes: bool, multiline: dict[int, list[str]]
+    name: str, lines: Iterable[str], separator: str, quotes: bool, layout: _Layout
 ) -> Iterator[list[str]]:
-    """Fills `multiline`, by line number, with the rows whose every line would do as a row."""
     csv.field_size_limit(limit("characters"))
     reader = csv.reader(
         lines,
@@ -69,21 +82,18 @@ def _rows(
         skipinitialspace=separator != "\t",
         strict=True,
     )
-    widths: Counter[int] = Counter()
-    first_line_filling: dict[int, int] = {}
     line = 1
     try:
         for row in reader:
             if reader.line_num > line:
                 literal = separator.join(row).split("\n")
                 if all(part.count(separator) == len(row) - 1 for part in literal if part):
-                    multiline[line] = literal
-            if len(row) > 1:
-                widths[len(row)] += 1
-                if row[-1].strip():
-                    first_line_filling.setdefault(len(row), line)
+                    layout.suspects[line] = literal
+            if is_filled(row):
+                layout.lines.append(line)
+                layout.widths.append(len(row))
+                yield row
             line = reader.line_num + 1
-            yield row
     except csv.Error as error:
         if "field limit" in str(error):
             check_limit(f"A cell on line {line:,} of {name}", limit("characters") + 1, "characters")
@@ -91,28 +101,30 @@ def _rows(
             f"{name}, line {line:,}: a cell opens with a quotation mark and does not end with one. "
             f"Close it, and double any marks inside it. {_NO_QUOTES}"
         ) from None
-    _refuse_shifted_cells(name, separator, widths, first_line_filling)
 
 
 def _refuse_shifted_cells(
-    name: str, separator: str, widths: Counter[int], first_line_filling: dict[int, int]
+    name: str, cells: pd.DataFrame, separator: str, layout: _Layout, header_at: int | None
 ) -> None:
-    usual = max(widths, key=lambda width: widths[width], default=0)
-    if wider := [(line, width) for width, line in first_line_filling.items() if width > usual]:
-        line, width = min(wider)
+    if header_at is None:
+        first, width, measure = 0, mode(layout.widths), "most lines have"
+    else:
+        first, width, measure = header_at, layout.widths[header_at], "the header has"
+    if (wider := (cells.iloc[first:, width:] != "").any(axis=1)).any():
+        row = wider.idxmax()
         raise InputError(
-            f"{name}, line {line:,} has {width} cells where most lines have {usual}. "
-            f"If a text holds {separator!r}, put the text in quotation marks."
+            f"{name}, line {layout.lines[row]:,} has {layout.widths[row]} cells where {measure} "
+            f"{width}. If a text holds {separator!r}, put the text in quotation marks."
         )
 
 
 def _refuse_joined_rows(
-    name: str, cells: pd.DataFrame, separator: str, multiline: dict[int, list[str]]
+    name: str, cells: pd.DataFrame, separator: str, suspects: dict[int, list[str]]
 ) -> None:
     """Two stray quotes make one cell of the rows between them. Their labels give them away."""
-    for index in cells if multiline and cells.shape[1] > 1 else []:
+    for index in cells if suspects and cells.shape[1] > 1 else []:
         known = set(cells[index].unique()) - {""}
-        for line, literal in multiline.items():
+        for line, literal in suspects.items():
             rows = [part.split(separator) for part in literal if part]
             if len(rows) > 1 and all(index < len(row) and row[index] in known for row in rows):
                 raise InputError(

@@ -39,7 +39,7 @@ def read_file(path: Path, spec: DataSpec, wanted: Sequence[Column]) -> dict[str,
 
 
 def _read_table(path: Path, spec: DataSpec, wanted: Sequence[Column]) -> Table:
-    from harness.data import decode, delimited, header, records
+    from harness.data import decode, delimited, records
 
     if format_of(path) == ".parquet":
         return records.read_parquet(path)
@@ -47,6 +47,5 @@ def _read_table(path: Path, spec: DataSpec, wanted: Sequence[Column]) -> Table:
     with file:
         if format_of(path) in _JSON:
             return replace(records.read_json(path.name, file), notes=notes)
-        cells = delimited.read_delimited(path.name, file, spec)
-    table = header.table_of(path.name, cells, wanted)
+        table = delimited.read_delimited(path.name, file, spec, wanted)
     return replace(table, notes=notes + table.notes)

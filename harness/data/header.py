@@ -12,23 +12,26 @@ from harness.suite.schema import Column
 _TOP_ROWS = 50
 
 
-def table_of(name: str, cells: pd.DataFrame, wanted: Sequence[Column]) -> Table:
-    """The header is the first row with the wanted names. Numbers alone mean that there is none."""
+def find_header(cells: pd.DataFrame, wanted: Sequence[Column]) -> int | None:
+    """The first row with the wanted names. Numbers alone mean that there is no header."""
     names = {fold(column) for column in wanted if isinstance(column, str)}
     if wanted and not names:
-        return Table(name, cells, None)
-    top = cells.head(_TOP_ROWS).to_numpy().tolist()
-    named = (at for at, row in enumerate(top) if names and names <= set(map(fold, row)))
-    at = next(named, None)
-    if at is None and (at := _likely_header(cells)) is None:
-        return Table(name, cells, None)
+        return None
+    for at, row in enumerate(cells.head(_TOP_ROWS).to_numpy()):
+        if names and names <= set(map(fold, row)):
+            return at
+    return _likely_header(cells)
 
-    header = [cell.strip() for cell in top[at]]
+
+def table_below(name: str, cells: pd.DataFrame, at: int | None) -> Table:
+    if at is None:
+        return Table(name, cells, None)
+    header = [cell.strip() for cell in cells.iloc[at]]
     body = cells.iloc[at + 1 :]
     notes = []
     if at:
         notes.append(f"{name}: skipped {counted(at, 'row')} above the header.")
-    if (repeats := (body == top[at]).all(axis=1)).any():
+    if (repeats := (body == cells.iloc[at].tolist()).all(axis=1)).any():
         notes.append(f"{name}: skipped {counted(repeats.sum(), 'repeat')} of the header.")
         body = body[~repeats]
     if body.empty:

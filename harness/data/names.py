@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from unicodedata import normalize
 
 # 1.0 from a float column, 1,0 from a European spreadsheet, 1.00E+00 from a number format.
-_DECIMAL = re.compile(r"-?\d{1,15}(?:\.\d+(?:[eE][+-]?\d\d?)?|,00?)")
+_DECIMAL = re.compile(r"-?(?!0\d)\d{1,15}(?:(?:\.\d+)?(?:[eE][+-]\d\d)?|,00?)")
 
 
 def tidy(name: object) -> str:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -19,18 +19,11 @@ _EXAMPLE = 'Give one object a row, such as {"text": "Fine.", "label": "positive"
 
 def read_json(name: str, file: TextIO) -> Table:
     """One object a line, or one document: a list of objects, perhaps under a key."""
-    lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
-    _, first = next(lines, (0, ""))
-    _, second = next(lines, (0, ""))
-    if not first or (
-        first.rstrip().endswith("}")
-        and second.lstrip().startswith("{")
-        and not first.lstrip().startswith("[")
-    ):
-        file.seek(0)
-        numbered = enumerate(file, 1)
-        return _table(name, (_parse(name, line, at) for at, line in numbered if line.strip()))
+    top = list(islice(filter(None, map(str.strip, file)), 2))
     file.seek(0)
+    if len(top) != 1 and all(line.startswith("{") for line in top):
+        lines = enumerate(file, 1)
+        return _table(name, (_parse(name, line, at) for at, line in lines if line.strip()))
     return _table(name, _rows_of(name, _parse(name, file.read(), 1)))
 
 

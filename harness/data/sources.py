@@ -40,20 +40,22 @@ def _read_tables(spec: DataSpec, wanted: Sequence[Column]) -> dict[str, Table]:
             from harness.data.hub import read_saved
 
             return read_saved(path)
-        if not _has_hub_layout(path):
+        if not (_has_card(path) or _has_shards(path)):
             return _read_folder(path, spec, wanted)
     elif path.is_absolute() or format_of(path) in DATA_SUFFIXES:
         raise InputError(f"{path} does not exist. Correct data.source, or give --data PATH.")
     from harness.data.hub import read_hub
 
-    return read_hub(spec)
+    return read_hub(spec.source, None if path.is_dir() and not _has_card(path) else spec.subset)
 
 
-def _has_hub_layout(folder: Path) -> bool:
-    """A data set card that lists the files, or shards with the names that the hub gives them."""
+def _has_card(folder: Path) -> bool:
+    """A data set card as on the hub, which lists the subsets."""
     card = folder / "README.md"
-    if card.is_file() and re.search(rb"(?m)^(configs|dataset_info):", card.read_bytes()):
-        return True
+    return card.is_file() and bool(re.search(rb"(?m)^(configs|dataset_info):", card.read_bytes()))
+
+
+def _has_shards(folder: Path) -> bool:
     return any(folder.glob("*-of-0*")) or any(folder.glob("data/*-of-0*"))
 
 

@@ -41,9 +41,9 @@ class Table:
     def column(self, column: Column) -> pd.Series:
         """The cells, free of what depends on where the file was saved."""
         cells = self.cells[self.index(column)]
-        return (
-            cells.str.replace("\r\n", "\n").str.replace("\0", "").str.strip().str.normalize("NFC")
-        )
+        for saved, meant in (("\r\n", "\n"), ("\0", ""), ("\N{NO-BREAK SPACE}", " ")):
+            cells = cells.str.replace(saved, meant)
+        return cells.str.strip().str.normalize("NFC")
 
     def describe_columns(self) -> str:
         if self.header is not None:
@@ -61,9 +61,13 @@ class Table:
         return exact or [index for index, name in names if fold(name) == fold(column)]
 
 
+def is_filled(row: Sequence[str]) -> bool:
+    return any(map(str.strip, row))
+
+
 def cells_of(name: str, rows: Iterable[Sequence[str]]) -> pd.DataFrame:
     """`Table.cells` from rows of any length. Batches keep few Python strings alive at once."""
-    filled = (row for row in rows if any(map(str.strip, row)))
+    filled = filter(is_filled, rows)
     batches, count = [], 0
     while batch := list(islice(filled, _BATCH_ROWS)):
         count += len(batch)

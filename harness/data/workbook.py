@@ -1,12 +1,13 @@
 """Spreadsheets: xlsx, xls and ods."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from harness.data.header import table_of
+from harness.data.header import find_header, table_below
 from harness.data.names import listed
 from harness.data.split_names import split_called
 from harness.data.table import Table, cell_text, cells_of
@@ -24,7 +25,8 @@ def read_workbook(path: Path, sheet: str | None, wanted: Sequence[Column]) -> di
                 f"{path.name} has no sheet '{sheet}'. {suggest(sheet, book.sheet_names)}"
             )
         sheets = {
-            name: book.get_sheet_by_name(name) for name in ([sheet] if sheet else book.sheet_names)
+            name: book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in ([sheet] if sheet else book.sheet_names)
         }
     except CalamineError as error:
         raise InputError(f"{path.name} is no readable workbook ({error}). Save it again.") from None
@@ -32,13 +34,16 @@ def read_workbook(path: Path, sheet: str | None, wanted: Sequence[Column]) -> di
     def table(name: str) -> Table:
         title = f"{path.name} (sheet '{name}')" if len(book.sheet_names) > 1 else path.name
         rows = sheets[name].to_python(skip_empty_area=False)
-        return table_of(title, cells_of(title, ([*map(cell_text, row)] for row in rows)), wanted)
+        cells = cells_of(title, ([*map(cell_text, row)] for row in rows))
+        return table_below(title, cells, find_header(cells, wanted))
 
     by_size = sorted(sheets, key=lambda name: -sheets[name].height * sheets[name].width)
-    tables = {
-        name: table(name) for name in by_size if name == by_size[0] or sheets[name].height > 1
-    }
-    if len(splits := {name: tables[name] for name in tables if split_called(name)}) > 1:
+    tables = {by_size[0]: table(by_size[0])}
+    for name in by_size[1:]:
+        with suppress(InputError):  # a sheet without rows
+            tables[name] = table(name)
+    splits = {name: tables[name] for name in tables if split_called(name)}
+    if len(splits) > 1 and "train" in map(split_called, splits):
         return splits
     fitting = [name for name in tables if wanted and all(map(tables[name].has, wanted))]
     if len(fitting) > 1:
