@@ -1,0 +1,88 @@
+"""`packed` equals `stock`."""
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.testing import assert_close
+
+from harness.engines.packed.dropout import Dropout
+from tests.harness.engines.rig import FAMILIES, assert_same_weights, relative_error
+
+ROUNDING = {"atol": 1e-5, "rtol": 1e-4}
+BATCHES = [np.arange(16), np.array([0]), np.array([1, 3])]
+
+every_family = pytest.mark.parametrize("family", FAMILIES)
+both_methods = pytest.mark.parametrize("method", ["full", "lora"])
+
+
+def assert_same_training(rig, *arguments, **settings):
+    stock = rig("stock", *arguments, **settings)
+    start = stock.weights()
+    gradients = [stock.gradients(rows) for rows in BATCHES]
+    logits, losses = stock.engine.logits(stock.tokens), stock.train()
+    trained_logits = stock.engine.logits(stock.tokens)
+
+    packed = rig("packed", *arguments, **settings)
+    assert_close(packed.engine.logits(packed.tokens), logits, **ROUNDING)
+    for rows, expected in zip(BATCHES, gradients, strict=True):
+        assert_close(packed.gradients(rows), expected, **ROUNDING)
+    packed.model.zero_grad()
+    assert packed.train() == pytest.approx(losses, abs=1e-4)
+    assert_same_weights(packed.weights(), stock.weights())
+    assert_close(packed.engine.logits(packed.tokens), trained_logits, atol=1e-4, rtol=0)
+    assert max((start[name] - end).abs().max() for name, end in stock.weights().items()) > 5e-3
+
+
+@every_family
+@both_methods
+@pytest.mark.parametrize("pairs", [False, True])
+def test_logits_gradients_and_weights_after_20_steps(rig, family, method, pairs):
+    assert_same_training(rig, family, method, pairs=pairs)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"loss": "weighted", "schedule": "constant", "warmup": 0, "weight_decay": 0.5},
+        {"method": "lora", "targets": ["key", "dense"], "rank": 3, "alpha": 5},
+    ],
+)
+def test_other_settings(rig, settings):
+    assert_same_training(rig, **settings)
+
+
+@every_family
+@both_methods
+def test_dropout_has_the_same_sites_and_rates(rig, monkeypatch, family, method):
+    """Each site has its own rate, and a visible stand-in for the mask shows where it acts."""
+    rates = []
+
+    def marked(x, p=0.5, training=True, inplace=False):
+        if not (training and p):
+            return x
+        rates.append(p)
+        return x * (1 + p)
+
+    monkeypatch.setattr(F, "dropout", marked)
+    monkeypatch.setattr(Dropout, "__call__", lambda self, x, rate: marked(x, rate, self.training))
+    rows = np.arange(4, 12)
+    stock = rig("stock", family, method, dropout=True)
+    stock.model.set_attn_implementation("eager")
+    expected, expected_rates = stock.logits(rows), sorted(rates)
+    rates.clear()
+    assert_close(rig("packed", family, method, dropout=True).logits(rows), expected, **ROUNDING)
+    assert sorted(rates) == expected_rates
+    assert len(rates) >= 6
+
+
+@both_methods
+def test_bf16_is_as_close_to_fp32_as_autocast_is(rig, method):
+    rows = BATCHES[0]
+    stock = rig("stock", method=method)
+    exact = stock.gradients(rows)
+    with torch.autocast("cpu", torch.bfloat16):
+        autocast_error = relative_error(stock.gradients(rows), exact)
+    packed = rig("packed", method=method, precision="bf16")
+    packed.engine.warm_up()
+    assert 1e-4 < relative_error(packed.gradients(rows), exact) < 1.5 * autocast_error
