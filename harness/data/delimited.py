@@ -2,11 +2,12 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from statistics import mode
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import clevercsv
 import pandas as pd
@@ -16,6 +17,9 @@ from harness.data.limits import check_limit, limit
 from harness.data.table import Table, cells_of, is_filled
 from harness.errors import InputError
 from harness.suite.schema import Column, DataSpec
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _SAMPLE_CHARACTERS = 50_000
 _NO_QUOTES = "If quotation marks are part of the texts in this file, set data.quotes = false."
@@ -33,9 +37,9 @@ class _Layout:
 
 def read_delimited(name: str, file: TextIO, spec: DataSpec, wanted: Sequence[Column]) -> Table:
     separator, quotes = _dialect(name, file, spec)
-    file.seek(0)
+    _refuse_too_many_rows(name, file, separator, quotes)
     layout = _Layout()
-    cells = cells_of(name, _rows(name, file, separator, quotes, layout))
+    cells = cells_of(name, _rows(name, _reader(file, separator, quotes), separator, layout))
     header_at = find_header(cells, wanted)
     _refuse_shifted_cells(name, cells, separator, layout, header_at)
     if spec.quotes is None:
@@ -71,17 +75,28 @@ def _sample(file: TextIO) -> str:
     return "".join(sample) or "x"
 
 
-def _rows(
-    name: str, lines: Iterable[str], separator: str, quotes: bool, layout: _Layout
-) -> Iterator[list[str]]:
+def _reader(file: TextIO, separator: str, quotes: bool) -> "Reader":
+    file.seek(0)
     csv.field_size_limit(limit("characters"))
-    reader = csv.reader(
-        lines,
+    return csv.reader(
+        file,
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
         skipinitialspace=separator != "\t",
         strict=True,
     )
+
+
+def _refuse_too_many_rows(name: str, file: TextIO, separator: str, quotes: bool) -> None:
+    """Counting rows is far quicker than keeping them until the limit is passed."""
+    file.seek(0)
+    if sum(1 for _ in file) > limit("rows"):
+        with suppress(csv.Error):  # reading the rows explains it
+            rows = islice(filter(any, _reader(file, separator, quotes)), limit("rows") + 2)
+            check_limit(name, sum(1 for _ in rows) - 1, "rows")
+
+
+def _rows(name: str, reader: "Reader", separator: str, layout: _Layout) -> Iterator[list[str]]:
     line = 1
     try:
         for row in reader:

@@ -22,6 +22,8 @@ def read_json(name: str, file: TextIO) -> Table:
     top = list(islice(filter(None, map(str.strip, file)), 2))
     file.seek(0)
     if len(top) != 1 and all(line.startswith("{") for line in top):
+        check_limit(name, sum(1 for line in file if line.strip()), "rows")
+        file.seek(0)
         lines = enumerate(file, 1)
         return _table(name, (_parse(name, line, at) for at, line in lines if line.strip()))
     return _table(name, _rows_of(name, _parse(name, file.read(), 1)))
@@ -82,10 +84,21 @@ def read_arrow(name: str, batches: Iterable[pa.RecordBatch], features: dict[str,
             # The number -1, which stands for no label, has no name.
             row | {column: names.get(row.get(column)) for column, names in numbered.items()}
             for batch in batches
-            for row in batch.to_pylist()
+            for row in _without_vectors(batch).to_pylist()
         ),
     )
     return replace(table, class_names={table.index(key): names for key, names in classes.items()})
+
+
+def _without_vectors(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """An embedding column is no text or label, and as text it would dwarf the others."""
+    return batch.select(
+        [
+            index
+            for index, kind in enumerate(batch.schema.types)
+            if not (kind.num_fields == 1 and pa.types.is_floating(kind.field(0).type))
+        ]
+    )
 
 
 def _table(name: str, records: Iterable[Any]) -> Table:

@@ -177,6 +177,12 @@ def test_rows_without_text_or_label_are_counted(tmp_path):
     assert noted(dataset, "2 rows without a label")
 
 
+def test_embeddings_are_not_read(tmp_path):
+    path = save(tmp_path / "a.parquet", FRAME.assign(vector=[[0.5, 1.5]] * 40).to_parquet())
+    with pytest.raises(InputError, match=r"Its columns are 'text', 'label'\."):
+        load(path, text="vector")
+
+
 def test_json_values(tmp_path):
     records = [{"post": {"body": text}, "label": [label == "good"]} for text, label in PLAIN]
     records += [{"post": {"body": "Cut \ud83d"}, "label": True}, {"post": {"body": "Unlabelled"}}]
