@@ -19,7 +19,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 
 benchmarks: $(VENV)/installed-dev
-	$(BIN)/pytest tests/benchmarks
+	OMP_NUM_THREADS=$$(getconf _NPROCESSORS_ONLN) $(BIN)/pytest tests/benchmarks
 
 gpu-check: $(if $(filter $(BIN)/python,$(RUN_PYTHON)),$(VENV)/installed-dev)
 	HF_HUB_OFFLINE=1 $(RUN_PYTHON) -m tests.benchmarks.gpu_check $(ARGS)

@@ -25,6 +25,7 @@ DOING = {
     "validation": "validating",
     "predict": "predicting",
     "save": "saving",
+    "checkpoint": "saving",
 }
 
 

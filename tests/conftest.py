@@ -1,7 +1,11 @@
+import os
 from functools import cache, partial
 from pathlib import Path
 
 import pytest
+
+# Tiny models gain nothing from a second thread, and lose much when the machine is busy.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 

@@ -10,6 +10,7 @@ import torch
 import transformers
 
 from harness.data.examples import Examples
+from harness.engines.checkpoint import Checkpoints
 from harness.engines.epochs import EpochJudge
 from harness.engines.model import (
     build_model,
@@ -37,11 +38,13 @@ transformers.logging.disable_progress_bar()
 class Engine(Protocol):
     model: Any
     optimizer: torch.optim.AdamW
+    scaler: torch.GradScaler | None
 
     def warm_up(self) -> None:
         """Do all first-use work, and leave the weights as they were."""
 
-    def train(self, judge: EpochJudge) -> None: ...
+    def train(self, judge: EpochJudge) -> None:
+        """The epochs that the context does not have yet."""
 
     def logits(self, tokens: Tokens) -> np.ndarray: ...
 
@@ -85,10 +88,13 @@ def fit(settings: FineTuning, train: Examples, validation: Examples, context: Co
     engine = _start(recipe, tokenizer, tokens["train"], context)
     details.parameters = count_parameters(engine.model, engine.optimizer)
     details.step_flops = step_flops(engine.model, tokens["train"], recipe)
+    checkpoints = Checkpoints(engine.optimizer, engine.scaler, context)
+    with context.clock.phase("load"):
+        checkpoints.resume()
     judge = EpochJudge(
-        engine.model,
         recipe,
         context,
+        checkpoints,
         validation.labels,
         lambda: _predict(engine, tokens["validation"]),
     )
@@ -123,5 +129,4 @@ def _start(recipe: Recipe, tokenizer: Any, tokens: Tokens, context: Context) -> 
 
 
 def _predict(engine: Engine, tokens: Tokens) -> Prediction:
-    scores = torch.from_numpy(engine.logits(tokens)).float().softmax(1).numpy()
-    return Prediction(scores.argmax(1), scores)
+    return Prediction.of(torch.from_numpy(engine.logits(tokens)).float().softmax(1).numpy())

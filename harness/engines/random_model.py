@@ -36,8 +36,7 @@ def save_tiny_model(
     ).save_pretrained(folder)
 
     inner = {"hidden_dim" if family == "distilbert" else "intermediate_size": 64}
-    config = AutoConfig.for_model(
-        family, vocab_size=len(vocabulary), pad_token_id=1, **(TINY | inner | settings)
-    )
+    sizes = TINY | inner | {"vocab_size": len(vocabulary)} | settings
+    config = AutoConfig.for_model(family, pad_token_id=1, **sizes)
     torch.manual_seed(0)
     AutoModel.from_config(config).save_pretrained(folder)

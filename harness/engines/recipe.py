@@ -33,6 +33,10 @@ class Recipe:
         size = self.settings.batch_size
         return np.split(self.order(epoch), range(size, len(self.labels), size))
 
+    def dropout_seed(self, epoch: int) -> int:
+        """Each epoch starts its own stream, so that a resumed trial needs no generator's state."""
+        return int(np.random.default_rng([self.seed, epoch, 1]).integers(2**63))
+
     def lr_factor(self, step: int) -> float:
         total = self.steps_per_epoch * self.settings.epochs
         # At least one step is left after the warm-up, whose first step has a rate of 0.

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.optim.lr_scheduler import LambdaLR
 from torch.utils.data import Dataset, Sampler
 from transformers import (
     DataCollatorWithPadding,
@@ -28,9 +29,10 @@ class StockEngine:
     ) -> None:
         settings, precision = recipe.settings, context.inspection.inputs["precision"]
         on_gpu = context.task.hardware.device == "cuda"
+        # cuDNN's attention is compiled for each new shape, which costs seconds as lengths vary.
+        torch.backends.cuda.enable_cudnn_sdp(settings.padding == "max_length")
         arguments = TrainingArguments(
             output_dir=str(context.scratch / "trainer"),
-            num_train_epochs=settings.epochs,
             per_device_train_batch_size=settings.batch_size,
             per_device_eval_batch_size=max(settings.batch_size, GPU_PREDICTION_ROWS * on_gpu),
             max_grad_norm=MAX_GRAD_NORM,
@@ -61,14 +63,11 @@ class StockEngine:
             args=arguments,
             train_dataset=self._rows,
             data_collator=DataCollatorWithPadding(tokenizer, padding, settings.max_length),
-            optimizers=(
-                self.optimizer,
-                torch.optim.lr_scheduler.LambdaLR(self.optimizer, recipe.lr_factor),
-            ),
+            optimizers=(self.optimizer, None),
             compute_loss_func=lambda outputs, labels, **_: self._loss(outputs["logits"], labels),
             preprocess_logits_for_metrics=lambda out, _: out[0] if isinstance(out, tuple) else out,
         )
-        self._trainer.recipe = recipe
+        self.scaler = self._trainer.accelerator.scaler
         self._trainer.remove_callback(PrinterCallback)
 
     def warm_up(self) -> None:
@@ -83,8 +82,14 @@ class StockEngine:
             self.model.zero_grad()
 
     def train(self, judge: EpochJudge) -> None:
-        self._trainer.add_callback(_Epochs(judge))
-        self._trainer.train()
+        trainer, recipe, first = self._trainer, self._recipe, len(judge.context.epochs)
+        done = first * recipe.steps_per_epoch
+        trainer.args.num_train_epochs = recipe.settings.epochs - first
+        trainer.lr_scheduler = LambdaLR(self.optimizer, lambda step: recipe.lr_factor(done + step))
+        if recipe.settings.padding != "grouped":
+            trainer.order = _RecipeOrder(recipe, first)
+        trainer.add_callback(_Epochs(judge, recipe, done))
+        trainer.train()
 
     def logits(self, tokens: Tokens) -> np.ndarray:
         # Labels that nothing reads: without any, Trainer passes None to the loss.
@@ -104,8 +109,8 @@ class _Rows(Dataset):
 
 
 class _RecipeOrder(Sampler):
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe, self._epoch = recipe, 0
+    def __init__(self, recipe: Recipe, first_epoch: int) -> None:
+        self._recipe, self._first, self._epoch = recipe, first_epoch, 0
 
     def set_epoch(self, epoch: int) -> None:
         self._epoch = epoch
@@ -114,32 +119,30 @@ class _RecipeOrder(Sampler):
         return len(self._recipe.labels)
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self._recipe.order(self._epoch).tolist())
+        return iter(self._recipe.order(self._first + self._epoch).tolist())
 
 
 class _OrderedTrainer(Trainer):
-    """Takes the recipe's batches, unless they are to be grouped by length."""
-
-    recipe: Recipe
+    order: Sampler | None = None
 
     def _get_train_sampler(self, *arguments: Any) -> Any:
-        if self.recipe.settings.padding == "grouped":
-            return super()._get_train_sampler(*arguments)
-        return _RecipeOrder(self.recipe)
+        return self.order or super()._get_train_sampler(*arguments)
 
     def _get_eval_sampler(self, dataset: Any) -> None:
         """In order: Trainer would shuffle predictions too when it groups by length."""
 
 
 class _Epochs(TrainerCallback):
-    def __init__(self, judge: EpochJudge) -> None:
-        self._judge, self._context = judge, judge.context
+    def __init__(self, judge: EpochJudge, recipe: Recipe, steps_before: int) -> None:
+        self._judge, self._context, self._recipe = judge, judge.context, recipe
+        self._steps_before = steps_before
 
     def on_epoch_begin(self, *_: Any, **__: Any) -> None:
+        torch.manual_seed(self._recipe.dropout_seed(len(self._context.epochs)))
         self._context.clock.start("train")
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self._context.on_step(state.global_step)
+        self._context.on_step(self._steps_before + state.global_step)
 
     def on_epoch_end(self, *_: Any, **__: Any) -> None:
         self._context.clock.stop()

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from harness.store.records import Times
 
-Phase = Literal["load", "prepare", "warmup", "train", "validation", "predict", "save"]
+Phase = Literal["load", "prepare", "warmup", "train", "validation", "predict", "save", "checkpoint"]
 FIT_PHASES = ("prepare", "warmup", "train", "validation")
 
 
@@ -24,6 +24,8 @@ class Clock:
         on_phase: Callable[[Phase], None] = lambda phase: None,
     ) -> None:
         self.windows: list[Window] = []
+        self.carried: dict[Phase, float] = {}
+        """Seconds from an interrupted attempt."""
         self._synchronize = synchronize
         self._on_phase = on_phase
         self._open: tuple[Phase, float] | None = None
@@ -52,10 +54,16 @@ class Clock:
         return [window for window in self.windows if window.phase in FIT_PHASES]
 
     def fit_s(self) -> float:
-        return sum(end - start for _, start, end in self.fit_windows())
+        own = sum(end - start for _, start, end in self.fit_windows())
+        return own + sum(self.carried.values())
+
+    def at_risk_s(self) -> float:
+        """The time since the last checkpoint, or since the start."""
+        saved = [window.end for window in self.windows if window.phase == "checkpoint"]
+        return perf_counter() - max(saved, default=self.windows[0].start)
 
     def times(self) -> Times:
-        totals: dict[str, float] = {}
+        totals = {f"{phase}_s": seconds for phase, seconds in self.carried.items()}
         for phase, start, end in self.windows:
             totals[f"{phase}_s"] = totals.get(f"{phase}_s", 0) + end - start
         return Times(**totals, fit_s=self.fit_s() or None)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar, Protocol, Self
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, Field, NonNegativeFloat, PositiveFloat
 
 from harness.data.clean import steps_of
 from harness.store.records import Hardware
@@ -54,6 +54,10 @@ class Prediction:
     scores: np.ndarray | None = None
     """One column a class."""
 
+    @classmethod
+    def of(cls, scores: np.ndarray) -> Self:
+        return cls(scores.argmax(1), scores)
+
 
 class Classifier(Protocol):
     def predict(self, examples: "Examples") -> Prediction: ...
@@ -63,6 +67,10 @@ class Classifier(Protocol):
 
 class Method(Strict):
     """A way to get a classifier. The fields are its settings, and it imports without torch."""
+
+    # Neither shapes a result, so neither is dumped with the settings or enters a trial's key.
+    timeout: PositiveFloat | None = Field(default=None, exclude=True)
+    checkpoint_after: NonNegativeFloat = Field(default=120, exclude=True)
 
     revision: ClassVar[int] = 1
     """Raise it when the same settings start to give other results or costs."""

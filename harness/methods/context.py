@@ -21,14 +21,24 @@ class Context:
     task: Task
     inspection: Inspection
     scratch: Path
-    """This trial's own folder, deleted when it ends."""
+    """This trial's own folder. It outlives an interrupted attempt, and goes when one succeeds."""
     clock: Clock
     on_step: Callable[[int], None]
     """Called with the number of steps done so far."""
+    checkpoint_after_s: float = math.inf
     details: Details = field(default_factory=Details)
     epochs: list[Epoch] = field(default_factory=list)
     best_epoch: int | None = None
     best_validation: Prediction | None = None
+    resumed_after_epoch: int | None = None
+
+    def resume(self, epochs: list[Epoch], best_epoch: int, best_validation: Prediction) -> None:
+        self.epochs, self.resumed_after_epoch = epochs, len(epochs)
+        self.best_epoch, self.best_validation = best_epoch, best_validation
+        self.clock.carried = {
+            "train": sum(epoch.train_s for epoch in epochs),
+            "validation": sum(epoch.validation_s for epoch in epochs),
+        }
 
     def scores(self, truth: np.ndarray, prediction: Prediction) -> dict[str, float]:
         if prediction.scores is not None and not np.isfinite(prediction.scores).all():

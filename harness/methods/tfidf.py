@@ -77,8 +77,7 @@ class LinearModel:
 
     def predict(self, examples: "Examples") -> Prediction:
         features = self.vectorizer.transform(self.settings.documents(examples))
-        scores = features @ self.weights.T + self.bias
-        return Prediction(scores.argmax(1), scores)
+        return Prediction.of(features @ self.weights.T + self.bias)
 
     def save(self, folder: Path) -> None:
         description = {

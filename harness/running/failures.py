@@ -4,6 +4,7 @@ import signal
 
 from harness.store.records import Failure
 
+TIMED_OUT = 124
 LESS_MEMORY = "Lower batch_size or max_length, or choose a smaller model or a larger device."
 SEE_LOG = "See worker.log in the trial's folder. The next run tries this trial again."
 
@@ -16,11 +17,15 @@ def from_exception(error: Exception) -> Failure:
     message = f"{type(error).__name__}: {text}"
     if isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text:
         return Failure(cause="out_of_memory", message=message, remedy=LESS_MEMORY)
-    return Failure(cause="crash", message=message, remedy=SEE_LOG)
+    remedy = "Free some disk space, and run again." if "No space left" in text else SEE_LOG
+    return Failure(cause="crash", message=message, remedy=remedy)
 
 
-def from_exit(code: int) -> Failure:
-    """For a worker that died without a word."""
+def from_exit(code: int, timeout_s: float | None) -> Failure:
+    """For a worker that ended without a word."""
+    if code == TIMED_OUT and timeout_s:
+        message = f"The trial passed its timeout of {timeout_s:g} s."
+        return Failure(cause="timeout", message=message, remedy="Raise timeout, or lower epochs.")
     if code == -9:
         message = "The trial was killed, as the system does when memory runs out."
         return Failure(cause="crash", message=message, remedy=f"If it was memory: {LESS_MEMORY}")

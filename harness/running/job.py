@@ -22,6 +22,8 @@ class Job(BaseModel):
     inputs: dict[str, str]
     versions: dict[str, str]
     gpu_uuid: str | None
+    timeout_s: float | None
+    checkpoint_after_s: float
 
     @property
     def key(self) -> str:

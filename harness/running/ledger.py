@@ -1,7 +1,7 @@
 """The runner's writes to a run folder."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,11 +9,11 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from harness.data.audit import audit
+from harness.data.copies import text_keys
 from harness.data.examples import Dataset
 from harness.errors import InputError
-from harness.running.job import Job
 from harness.running.plan import Plan
-from harness.store.folder import TRIAL_FILE, RunFolder, write_record, written_whole
+from harness.store.folder import TRIAL_FILE, RunFolder, flush, write_record, written_whole
 from harness.store.records import Run, RunConfig, Trial
 
 LOCK_FILE = ".lock"
@@ -44,6 +44,11 @@ def locked(folder: RunFolder) -> Iterator[None]:
         raise InputError(f"Cannot write to {folder.path}: {error}. Choose another --out.") from None
     try:
         yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder.path}: {error.strerror or error}. The finished trials are "
+            "safe. Free some space or mend the cause, and run the same command to continue."
+        ) from None
     finally:
         lock.release()
 
@@ -99,11 +104,26 @@ def write_data(folder: RunFolder, dataset: Dataset) -> None:
     rows = dataset.rows[dataset.rows["split"] != "train"].drop(columns="position")
     with written_whole(place / "examples.parquet") as draft:
         rows.assign(label=np.array(dataset.labels)[rows["label"]]).to_parquet(draft, index=False)
+    with written_whole(place / "hashes.parquet") as draft:
+        dataset.rows[["split"]].assign(hash=text_keys(dataset.rows)).to_parquet(draft, index=False)
+    flush(place)
     write_record(place / "audit.json", audit(dataset))
 
 
-def work_dir(folder: RunFolder, job: Job) -> Path:
-    return folder.path / "checkpoints" / job.key
+def prepare_work(folder: RunFolder, key: str) -> Path:
+    """The folder that a worker writes to. An earlier attempt's checkpoints stay in it."""
+    work = folder.checkpoint_dir(key)
+    _clear(work, keep="scratch")
+    (work / "trial").mkdir(parents=True)
+    return work
+
+
+def tidy(folder: RunFolder, run: Run, finished: Iterable[str]) -> None:
+    """Remove what a run that was killed just after a trial left behind."""
+    for key in finished:
+        shutil.rmtree(folder.checkpoint_dir(key), ignore_errors=True)
+    for config in run.configs:
+        keep_best_model(folder, run, config)
 
 
 def commit(folder: RunFolder, trial: Trial, work: Path) -> None:
@@ -114,8 +134,19 @@ def commit(folder: RunFolder, trial: Trial, work: Path) -> None:
         target.parent.mkdir(exist_ok=True)
         if target.exists():  # from an attempt that failed or was interrupted
             target.rename(work / f"old-{name}")
+        flush(work / name)
         (work / name).rename(target)
-    shutil.rmtree(work)
+    # Continuing from a checkpoint would only reach the same NaN.
+    if trial.failure and trial.failure.cause != "nan":
+        _clear(work, keep="scratch")
+    else:
+        shutil.rmtree(work)
+
+
+def _clear(work: Path, keep: str) -> None:
+    for part in work.glob("*"):
+        if part.name != keep:
+            shutil.rmtree(part)
 
 
 def keep_best_model(folder: RunFolder, run: Run, config: RunConfig) -> None:

@@ -126,6 +126,8 @@ def _jobs(
                 versions={"method revision": str(method.revision)}
                 | {library: _version(library) for library in method.libraries},
                 gpu_uuid=uuid,
+                timeout_s=method.timeout,
+                checkpoint_after_s=method.checkpoint_after,
             )
         )
     return jobs

@@ -1,6 +1,5 @@
 """Run the trials that a run folder lacks, one at a time."""
 
-import shutil
 from functools import cache
 from itertools import groupby
 
@@ -46,6 +45,7 @@ def execute(plan: Plan, folder: RunFolder, partial: bool, listener: Listener) ->
         write_record(folder.run_file, run)  # first, so that an interrupted folder is a run
     ledger.write_data(folder, plan.dataset)
     write_record(folder.run_file, run)
+    ledger.tidy(folder, run, finished)
 
     listener.begin(pending, list(finished.values()))
     configs = {config.name: config for config in run.configs}
@@ -75,9 +75,7 @@ def what_changed(pending: list[Job], folder: RunFolder, earlier: Run | None) -> 
 
 
 def _run_job(job: Job, workers: Workers, folder: RunFolder, listener: Listener) -> Trial:
-    method, work = METHODS[job.method], ledger.work_dir(folder, job)
-    shutil.rmtree(work, ignore_errors=True)
-    (work / "trial").mkdir(parents=True)
+    method, work = METHODS[job.method], ledger.prepare_work(folder, job.key)
 
     def on_event(event: dict) -> None:
         if event["event"] == "step":
@@ -91,9 +89,12 @@ def _run_job(job: Job, workers: Workers, folder: RunFolder, listener: Listener) 
         trial = read_record(record, Trial)
     else:
         trial = job.blank_trial()
-        trial.failure = from_exit(outcome.code)
-    if method.trains:
-        trial.times.trial_s = outcome.seconds
+        trial.failure = from_exit(outcome.code, job.timeout_s)
+    if method.trains and outcome.seconds:
+        carried = sum(
+            e.train_s + e.validation_s for e in trial.epochs[: trial.resumed_after_epoch or 0]
+        )
+        trial.times.trial_s = outcome.seconds + carried - (trial.times.checkpoint_s or 0)
     if trial.failure:
         (work / "trial" / "worker.log").write_text(outcome.log, encoding="utf-8")
     elif job.study.floor and (precision := trial.details.precision):

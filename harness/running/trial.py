@@ -1,8 +1,10 @@
 """One config with one seed: train, predict, measure, and write a folder."""
 
+import os
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from threading import Timer
 from time import perf_counter
 
 import numpy as np
@@ -15,7 +17,7 @@ from harness.measure.nvml import Gpu
 from harness.methods import METHODS
 from harness.methods.base import Method, Prediction
 from harness.methods.context import Context
-from harness.running.failures import from_exception
+from harness.running.failures import TIMED_OUT, from_exception
 from harness.running.job import Job
 from harness.running.server import Emit
 from harness.store.folder import PREDICTIONS_FILE, SAMPLES_FILE, TRIAL_FILE, write_record
@@ -27,6 +29,8 @@ PROGRESS_INTERVAL_S = 0.2
 def run_trial(job: Job, folder: Path, emit: Emit) -> None:
     """Write `folder`/trial and `folder`/model. A failure is recorded, not raised."""
     method, trial = METHODS[job.method](**job.settings), job.blank_trial()
+    if job.timeout_s:
+        Timer(job.timeout_s, os._exit, [TIMED_OUT]).start()
     for name in ("trial", "model", "scratch"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     synchronize: Callable[[], None] = lambda: None  # noqa: E731
@@ -36,7 +40,14 @@ def run_trial(job: Job, folder: Path, emit: Emit) -> None:
         synchronize = device.synchronizer("cuda")
     clock = Clock(synchronize, lambda phase: emit("phase", phase=phase))
     context = Context(
-        job.seed, job.study, job.task, job.inspection, folder / "scratch", clock, _throttled(emit)
+        job.seed,
+        job.study,
+        job.task,
+        job.inspection,
+        folder / "scratch",
+        clock,
+        _throttled(emit),
+        job.checkpoint_after_s,
     )
     with Monitor(job.hardware, Gpu.find(job.gpu_uuid) if job.gpu_uuid else None) as monitor:
         try:
@@ -45,11 +56,12 @@ def run_trial(job: Job, folder: Path, emit: Emit) -> None:
         except Exception as error:
             traceback.print_exc()
             trial.failure = from_exception(error)
-    usage, trace = monitor.summarize(clock.fit_windows())
+    # The energy of an interrupted attempt is not known, and a part would pass for the whole.
+    usage, trace = monitor.summarize([] if clock.carried else clock.fit_windows())
     if job.gpu_uuid:
         device.add_allocator_peaks(usage)
     trial.details, trial.epochs = context.details, context.epochs
-    trial.best_epoch = context.best_epoch
+    trial.best_epoch, trial.resumed_after_epoch = context.best_epoch, context.resumed_after_epoch
     if method.trains:
         trial.times, trial.usage = clock.times(), usage
     (trace if method.trains else trace[:0]).to_parquet(folder / "trial" / SAMPLES_FILE)

@@ -36,12 +36,16 @@ class RunFolder:
     def model_dir(self, key: str) -> Path:
         return self.path / "models" / key
 
+    def checkpoint_dir(self, key: str) -> Path:
+        return self.path / "checkpoints" / key
+
     def run(self) -> Run:
         if not self.run_file.is_file():
             raise InputError(
                 f"{self.path} is not a run folder: it has no run.json. "
                 "Give the folder that `bench run` wrote."
             )
+        self._refuse_links()
         version = read_record(self.run_file, _Versioned).format_version
         if version > FORMAT_VERSION:
             raise InputError(
@@ -64,18 +68,32 @@ class RunFolder:
 
     def examples(self, fingerprint: str) -> pd.DataFrame:
         """Validation rows, then test rows: split, id, text, pair (for pairs), label (its name)."""
-        return pd.read_parquet(self.data_dir(fingerprint) / "examples.parquet")
+        return _read_table(self.data_dir(fingerprint) / "examples.parquet")
+
+    def hashes(self, fingerprint: str) -> pd.DataFrame:
+        """Every row of the three splits, in order: split, and a hash of its normalised text."""
+        return _read_table(self.data_dir(fingerprint) / "hashes.parquet")
 
     def predictions(self, key: str) -> pd.DataFrame:
         """split, id, predicted (a label's name), and score_<label> where the method has scores.
 
         Within a split the rows are in the order of `examples`. A `predictions` row has test only.
         """
-        return pd.read_parquet(self.trial_dir(key) / PREDICTIONS_FILE)
+        return _read_table(self.trial_dir(key) / PREDICTIONS_FILE)
 
     def samples(self, key: str) -> pd.DataFrame:
         """elapsed_s, host_bytes, device_bytes, power_w. No rows where costs were not measured."""
-        return pd.read_parquet(self.trial_dir(key) / SAMPLES_FILE)
+        return _read_table(self.trial_dir(key) / SAMPLES_FILE)
+
+    def _refuse_links(self) -> None:
+        """A link in someone else's run could make a report read or overwrite any file."""
+        root = self.path.resolve()
+        for path in self.path.rglob("*"):
+            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root):
+                raise InputError(
+                    f"{path} is a link that leaves the run folder. "
+                    "Remove it, or put a copy of its target in its place."
+                )
 
 
 class _Versioned(BaseModel):
@@ -88,15 +106,37 @@ def read_record(path: Path, kind: type[Record]) -> Record:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "its content"
-        raise InputError(
-            f"{path} is damaged or was not written by finetune-bench ({where}: {first['msg']}). "
-            "Restore it from a copy, or use another folder."
-        ) from None
+        raise _damaged(path, f"{where}: {first['msg']}") from None
+    except OSError as error:
+        raise _damaged(path, error.strerror) from None
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(path)
+    except (OSError, ValueError) as error:
+        raise _damaged(path, str(error).partition("\n")[0]) from None
+
+
+def _damaged(path: Path, cause: str | None) -> InputError:
+    return InputError(
+        f"{path} is missing, damaged or not from finetune-bench ({cause}). "
+        "Restore it from a copy, or use another folder."
+    )
 
 
 def write_record(path: Path, record: BaseModel) -> None:
     with written_whole(path) as draft:
         draft.write_text(record.model_dump_json(indent=1), encoding="utf-8")
+        flush(draft)
+
+
+def flush(path: Path) -> None:
+    """Force a file or folder to disk, or a machine that is taken away may leave it empty."""
+    for file in [path, *path.rglob("*")]:
+        if file.is_file():
+            with file.open("rb+") as opened:
+                os.fsync(opened.fileno())
 
 
 @contextmanager

@@ -47,6 +47,8 @@ class Times(BaseModel):
     """Preparation, warm-up, training steps and validation."""
     predict_s: float | None = None
     save_s: float | None = None
+    checkpoint_s: float | None = None
+    """Part of no other figure."""
     trial_s: float | None = None
 
 
@@ -103,6 +105,8 @@ class Trial(BaseModel):
     details: Details = Details()
     epochs: list[Epoch] = []
     best_epoch: int | None = None
+    resumed_after_epoch: int | None = None
+    """Where it continued an interrupted attempt. Its times include that attempt's epochs."""
     validation_scores: dict[str, float] = {}
     test_scores: dict[str, float] = {}
     times: Times = Times()

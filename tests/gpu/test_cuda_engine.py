@@ -6,6 +6,7 @@ import torch
 from torch.testing import assert_close
 
 from harness.engines.packed import checks
+from tests.harness.engines.resuming import Interrupted, fit
 from tests.harness.engines.rig import assert_same_weights, relative_error
 
 pytestmark = pytest.mark.gpu
@@ -131,3 +132,13 @@ def test_filler_changes_no_gradient(rig, path, multiple):
     assert (
         relative_error(packed.gradients(ROWS), exact) < checks.TOLERANCE[packed.engine._dtype] / 4
     )
+
+
+def test_a_resumed_trial_replays_to_the_same_end(rig, path):
+    unbroken = fit(rig(dropout=True, **path))
+    with pytest.raises(Interrupted):
+        fit(rig(dropout=True, **path), checkpoint_after_s=0, die_at_step=13)
+    resumed = fit(rig(dropout=True, **path))
+    assert resumed.context.resumed_after_epoch == 2
+    losses = [epoch.loss for epoch in unbroken.context.epochs]
+    assert [epoch.loss for epoch in resumed.context.epochs] == pytest.approx(losses, abs=2e-3)

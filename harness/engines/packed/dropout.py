@@ -13,9 +13,9 @@ class Dropout:
         self.training = True
         self.seed(0)
 
-    def seed(self, *entropy: int) -> None:
-        self._bits = np.random.SFC64(entropy)
-        torch.manual_seed(int(self._bits.random_raw()) >> 1)
+    def seed(self, seed: int) -> None:
+        self._bits = np.random.SFC64(seed)
+        torch.manual_seed(seed)
 
     def rate(self, rate: float) -> float:
         return rate if self.training else 0.0

@@ -44,6 +44,7 @@ class PackedEngine:
         self.encoder = Encoder(self._parts, self._dtype, accelerator)
         self.model = model.to(self._device)
         self.optimizer = recipe.optimizer(model, capturable=self._on_gpu)
+        self.scaler = accelerator.scaler
         self.step = Step(self.encoder, recipe.loss(self._device), self.optimizer, accelerator)
         self.graphs: Graphs | None = None
         self.packer = Packer(
@@ -60,11 +61,12 @@ class PackedEngine:
             self._capture()
 
     def train(self, judge: EpochJudge) -> None:
-        recipe, done = self._recipe, 0
-        for epoch in range(recipe.settings.epochs):
+        recipe, first = self._recipe, len(self._context.epochs)
+        done = first * recipe.steps_per_epoch
+        for epoch in range(first, recipe.settings.epochs):
             with self._context.clock.phase("train"):
                 self.set_training(True)
-                self.encoder.dropout.seed(recipe.seed, epoch)
+                self.encoder.dropout.seed(recipe.dropout_seed(epoch))
                 for rows in recipe.batches(epoch):
                     self.step.set_lr(recipe.settings.lr * recipe.lr_factor(done))
                     self.take_step(rows)

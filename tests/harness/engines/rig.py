@@ -45,14 +45,16 @@ class Rig:
         dropout=False,
         device="cpu",
         precision="fp32",
+        shape=None,
+        rows=None,
         **settings,
     ):
         AcceleratorState._reset_state(reset_partial_state=True)
         # Weights large enough for attention to be far from uniform, so that its faults show.
-        self.folder = tiny_model(family, initializer_range=0.2)
+        self.folder = tiny_model(family, **shape or {"initializer_range": 0.2})
         settings = {"lr": 1e-3, "epochs": 4, "max_length": 100, "engine": engine} | settings
         self.settings = METHODS[method](model=str(self.folder), **settings)
-        self.rows = examples(pairs)
+        self.rows = rows or examples(pairs)
         self.tokenizer = load_tokenizer(self.folder)
         self.tokens = tokenize(self.tokenizer, self.rows, self.settings)
         self.recipe = Recipe(self.settings, self.rows.labels, len(LABELS), seed=7)
