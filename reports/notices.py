@@ -1,5 +1,6 @@
 """What a reader must know before trusting a row: nothing is dropped in silence."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations
@@ -8,7 +9,7 @@ import numpy as np
 
 from harness.store.records import Trial
 from reports import words
-from reports.results import Config, Results
+from reports.results import Config, Results, distinct
 
 _FAILURES = {
     "out_of_memory": "out of memory",
@@ -24,7 +25,7 @@ def notices(results: Results) -> list[str]:
         *_by_text(results.configs, _failure),
         *_unfinished(results),
         *_by_text(results.configs, _engine_note),
-        *_by_text(results.configs, _disturbances),
+        *_disturbances(results),
         *_collapsed(results),
         *_twins(results),
     ]
@@ -67,9 +68,23 @@ def _engine_note(trial: Trial) -> Iterator[str]:
         yield trial.details.engine_note
 
 
-def _disturbances(trial: Trial) -> Iterator[str]:
-    for reason in trial.usage.disturbed:
-        yield f"the cost figures may be off. {words.capital(reason)}"
+def _disturbances(results: Results) -> Iterator[str]:
+    """Reasons that differ only in their figures are told once, or a busy machine fills pages."""
+    alike = defaultdict(list)
+    for config in results.finished:
+        for reason in (reason for trial in config.ok for reason in trial.usage.disturbed):
+            alike[_without_figures(reason)].append(reason)
+
+    def says(trial: Trial) -> Iterator[str]:
+        for reason in trial.usage.disturbed if trial.status == "ok" else []:
+            first, *others = distinct(alike[_without_figures(reason)])
+            yield f"the cost figures may be off. {'For example: ' if others else ''}{first}"
+
+    return _by_text(results.finished, says)
+
+
+def _without_figures(text: str) -> str:
+    return re.sub(r"[\d.,]+", "", text)
 
 
 def _unfinished(results: Results) -> Iterator[str]:

@@ -47,6 +47,8 @@ def confusion_picture(results: Results) -> Picture | None:
                 _write(axes, row, column, f"{100 * share:.0f}", on_dark=share > 0.55)
     canvas.label_axes(figure, "Predicted", "True")
     caption = "Of each true class's test rows, the percentage given each label, over all seeds."
+    if not numbered:
+        caption += " White is 0 and the darkest shade is 100."
     if len(configs) < len(results.finished):
         caption += f" It shows the baseline and the best of {len(results.finished)} configs."
     return Picture(caption, figure)

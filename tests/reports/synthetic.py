@@ -253,7 +253,9 @@ class _Writer:
             peak_device_bytes=row.memory if on_gpu else None,
             memory_source="nvml_process" if on_gpu else "rss",
             energy_j=70 * fit_s if on_gpu else None,
-            disturbed=["Another process used the GPU."] if trial.seed in row.disturbed else [],
+            disturbed=[f"Others kept {trial.seed} cores busy."]
+            if trial.seed in row.disturbed
+            else [],
         )
         trial.predict_rows_per_s = 5000 / fit_s
         trial.model_bytes = 4 * row.parameters

@@ -68,13 +68,19 @@ def test_nothing_is_dropped_in_silence(results_of):
     for expected in (
         "a (seeds 2 and 3): failed, out of memory. Tried to take 9 GiB. Lower batch_size.",
         "Not run yet: 1 trial of b.",
-        "b (seed 1): the cost figures may be off. Another process used the GPU.",
+        "b (seed 1): the cost figures may be off. Others kept 1 cores busy.",
         "c (seed 1): collapsed",
         "e (seeds 1, 2 and 3): Trained on stock, because of its model.",
         "d and e give identical scores",
     ):
         assert expected in notes
     assert "Engine: stock for d and e; otherwise packed." in table.caption
+
+
+def test_disturbances_that_differ_only_in_figures_are_told_once(results_of):
+    assert summary_table(results_of([Row("a", disturbed=(2, 3))])).notes == [
+        "a (seeds 2 and 3): the cost figures may be off. For example: Others kept 2 cores busy."
+    ]
 
 
 def test_a_gpu_run_shows_gpu_memory_alone(results_of):
