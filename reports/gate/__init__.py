@@ -1,0 +1,1 @@
+"""Whether a new run has lost accuracy against a stored baseline."""

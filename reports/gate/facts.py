@@ -1,0 +1,39 @@
+"""What shaped a trial, in a form that is the same on every machine."""
+
+from collections.abc import Mapping
+
+from harness.store.records import Hardware, Trial
+from reports import words
+
+_OF_THE_STUDY = ("data", "metric")
+
+
+def settings_of(trial: Trial) -> dict[str, str]:
+    """A file or a model counts by its content, and `auto` by what it came to."""
+    values = {"method": trial.method, **trial.settings, **trial.inputs}
+    if trial.details.engine:
+        values["engine"] = trial.details.engine
+    return {
+        key: str(value)
+        for key, value in values.items()
+        if value is not None and key not in _OF_THE_STUDY
+    }
+
+
+def facts_of(trial: Trial) -> dict[str, str]:
+    return settings_of(trial) | trial.versions
+
+
+def changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    return [
+        f"{key} ({before.get(key, 'unset')} -> {after.get(key, 'unset')})"
+        for key in {**before, **after}
+        if before.get(key) != after.get(key)
+    ]
+
+
+def device_name(hardware: Hardware) -> str:
+    """Two trials are on the same device when this is the same."""
+    if hardware.device == "cuda":
+        return hardware.name
+    return f"{hardware.name}, {words.counted(hardware.threads, 'thread')}"
