@@ -10,7 +10,7 @@ run: $(VENV)/installed
 	$(BIN)/bench run quickstart
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist loadfile --benchmark-disable
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -8,55 +8,50 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import (
-    GatedRepoError,
-    HfHubHTTPError,
-    HFValidationError,
-    LocalEntryNotFoundError,
-)
 from transformers import AutoModelForSequenceClassification
 
 from harness.data.examples import Examples
+from harness.engines.find import find_model
 from harness.engines.model import adapt, build_model, load_config, load_tokenizer
 from harness.engines.tokens import tokenize
 from harness.errors import InputError
 from harness.measure.device import resolve_precision
 from harness.methods.base import Inspection, Task
 from harness.methods.transformer import FineTuning
-from harness.store.folder import digest, file_digest
+from harness.store.folder import digest
 
 _tokenizer = cache(load_tokenizer)
 _fetched: set[str] = set()
 
 
 def inspect(settings: FineTuning, task: Task) -> Inspection:
-    folder, revision = _locate(settings.model)
+    found = find_model(settings.model)
     with _as_input_error(settings.model):
-        tokenizer = _tokenizer(settings.model)
-        config = load_config(folder, settings, task.labels, tokenizer)
+        tokenizer = _tokenizer(found.source)
+        config = load_config(found.folder, settings, task.labels, tokenizer)
         with torch.device("meta"):
             skeleton = AutoModelForSequenceClassification.from_config(config)
             _check_tokenizer(settings, tokenizer, skeleton)
             skeleton = adapt(skeleton, settings)
     return Inspection(
         inputs={
-            "model": revision,
+            "model": found.revision,
             "precision": resolve_precision(settings.precision, task.hardware.device),
         },
-        locations={"model": folder},
+        locations={"model": found.folder},
         steps=settings.epochs * math.ceil(task.rows["train"] / settings.batch_size),
         model_bytes=4 * sum(p.numel() for p in skeleton.parameters() if p.requires_grad),
     )
 
 
 def stage(settings: FineTuning, task: Task, inspection: Inspection) -> None:
-    tokenizer = _tokenizer(settings.model)
+    found = find_model(settings.model)
+    tokenizer = _tokenizer(found.source)
     if settings.model not in _fetched:
         # Loading it once downloads the weights and shows that they are whole.
         with _as_input_error(settings.model):
-            config = load_config(inspection.locations["model"], settings, task.labels, tokenizer)
-            build_model(settings.model, settings, config)
+            config = load_config(found.folder, settings, task.labels, tokenizer)
+            build_model(found.source, settings, config)
         _fetched.add(settings.model)
     for split in ("train", "validation"):
         if not (path := tokens_file(settings, task, split)).exists():
@@ -67,32 +62,6 @@ def tokens_file(settings: FineTuning, task: Task, split: str) -> Path:
     return (
         task.cache / f"{digest([settings.model, settings.clean, settings.max_length, split])}.npz"
     )
-
-
-@cache
-def _locate(model: str) -> tuple[Path, str]:
-    """The model's folder on this machine, and its content's digest or its hub revision."""
-    if (folder := Path(model)).is_dir():
-        if not (folder / "config.json").is_file():
-            raise InputError(f"{model} has no config.json. Give a folder from save_pretrained.")
-        files = sorted(file for file in folder.iterdir() if file.is_file())
-        return folder, digest({file.name: file_digest(file) for file in files})
-    try:
-        snapshot = Path(hf_hub_download(model, "config.json")).parent
-    except GatedRepoError:
-        raise InputError(
-            f"The model '{model}' is gated. Accept its terms on the hub and run `hf auth login`."
-        ) from None
-    except (HfHubHTTPError, HFValidationError, LocalEntryNotFoundError) as error:
-        answered = not isinstance(error, LocalEntryNotFoundError) or isinstance(
-            error.__cause__, HfHubHTTPError
-        )
-        cause = "the hub has none of that name" if answered else "the hub cannot be reached"
-        raise InputError(
-            f"Cannot find the model '{model}': it is no folder here, and {cause}. "
-            "Check the name, or give a local folder with --set model=PATH."
-        ) from None
-    return snapshot, snapshot.name
 
 
 def _check_tokenizer(settings: FineTuning, tokenizer: Any, model: Any) -> None:

@@ -62,12 +62,13 @@ def _read(file: str, task: Task) -> np.ndarray:
         )
     names = {name.casefold(): index for index, name in enumerate(task.labels)}
     # Where the labels are themselves numbers, a line is a label and never a label's place.
-    places = range(0 if any(name.isdecimal() for name in names) else len(task.labels))
+    places = range(0 if any(name.lstrip("-").isdecimal() for name in names) else len(task.labels))
     known = {str(place): place for place in places} | names
+    spelt = {f"{name}.0": index for name, index in known.items()} | known
     for number, line in enumerate(lines, 1):
-        if line.casefold() not in known:
+        if line.casefold() not in spelt:
             raise InputError(
                 f"Line {number} of {file} reads {line[:60]!r}, which is no label. "
                 f"Use one of: {', '.join(known)}."
             )
-    return np.array([known[line.casefold()] for line in lines])
+    return np.array([spelt[line.casefold()] for line in lines])

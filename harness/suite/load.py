@@ -1,5 +1,6 @@
 """Read a suite file, apply the command's overrides, and validate it all."""
 
+import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,7 +36,7 @@ def load_suite(
     suite: str | Path, overrides: Sequence[str] = (), data: str | Path | None = None
 ) -> Suite:
     path = _find(suite)
-    table = {"name": path.stem} | _read(path)
+    table = {"name": re.sub(r"^\W|[^\w .-]", "_", path.stem)} | _read(path)
     for key in table:
         if key not in TOP_KEYS:
             hint = "Put it under [defaults]." if key in SETTINGS else suggest(key, TOP_KEYS)

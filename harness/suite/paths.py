@@ -16,5 +16,7 @@ def locate(value: Any, base: Path) -> Any:
     if not isinstance(value, str) or not value:
         return value
     path = base / os.path.expanduser(value)
-    on_hub = HUB_NAME.fullmatch(value) and not FILE_ENDING.search(value) and not path.exists()
-    return value if on_hub else str(path.resolve())
+    on_hub = (
+        HUB_NAME.fullmatch(value) and not FILE_ENDING.search(value) and not os.path.exists(path)
+    )
+    return value if on_hub else os.path.abspath(path)

@@ -16,6 +16,10 @@ def validate(kind: type[Model], table: Any, where: str) -> Model:
     for key in table:
         if key not in kind.model_fields:
             raise InputError(f"Unknown key '{key}' in {where}. {suggest(key, kind.model_fields)}")
+    for key, value in table.items():
+        # pydantic would read `true` as the number 1.
+        if isinstance(value, bool) and "bool" not in str(kind.model_fields[key].annotation):
+            raise InputError(f"{key} = {value} in {where}: this key takes no true or false.")
     try:
         return kind.model_validate(table)
     except ValidationError as error:
