@@ -1,6 +1,7 @@
 """Fine-tune a transformer on the engine that the settings ask for."""
 
 import gc
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -49,7 +50,7 @@ class Engine(Protocol):
     def logits(self, tokens: Tokens) -> np.ndarray: ...
 
 
-ENGINES = {"packed": PackedEngine, "stock": StockEngine}
+ENGINES: dict[str, Callable[..., Engine]] = {"packed": PackedEngine, "stock": StockEngine}
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ def _start(recipe: Recipe, tokenizer: Any, tokens: Tokens, context: Context) -> 
             transformers.set_seed(context.seed)
             config = load_config(source, settings, context.task.labels, tokenizer)
             model = build_model(source, settings, config)
-            engine: Engine = ENGINES[name](model, tokenizer, tokens, recipe, context)
+            engine = ENGINES[name](model, tokenizer, tokens, recipe, context)
         with context.clock.phase("warmup"):
             engine.warm_up()
         return engine

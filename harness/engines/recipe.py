@@ -48,7 +48,7 @@ class Recipe:
     def optimizer(self, model: Any, capturable: bool = False) -> torch.optim.AdamW:
         """Fused AdamW. As in Trainer, biases and norms get no weight decay."""
         trained = [tensor for tensor in model.parameters() if tensor.requires_grad]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for p in trained if p.ndim > 1]},
             {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
         ]

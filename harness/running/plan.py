@@ -101,7 +101,7 @@ def _jobs(
             if gpu and settings.uses_gpu:
                 hardware = Hardware(device="cuda", name=gpu["name"], threads=task.hardware.threads)
                 task, uuid = task.model_copy(update={"hardware": hardware}), gpu["uuid"]
-            request = {
+            request: dict[str, Any] = {
                 "method": config.method,
                 "settings": settings.model_dump(mode="json"),
                 "task": task.model_dump(mode="json"),

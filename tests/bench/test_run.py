@@ -42,7 +42,8 @@ for folder in sys.argv[1:]:
     else:
         model = Model.from_pretrained(folder)
     tokenizer = AutoTokenizer.from_pretrained(folder)
-    logits = model.eval()(**tokenizer(texts, padding=True, truncation=True, return_tensors="pt")).logits
+    batch = tokenizer(texts, padding=True, truncation=True, return_tensors="pt")
+    logits = model.eval()(**batch).logits
     answers.append([model.config.id2label[i] for i in logits.argmax(1).tolist()])
 print(json.dumps(answers))
 """
