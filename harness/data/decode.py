@@ -9,8 +9,14 @@ import chardet
 from harness.data.limits import check_limit, limit
 from harness.errors import InputError
 
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
-_WESTERN = ["cp1252", "latin-1"]
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_WESTERN = ["cp1252", "iso8859-1"]
+# Known only so that they do not pass for Western. They are too alike to be read on a guess.
+# cp1257 is not here, because plain English too often passes for it.
+_OTHERS = [
+    *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1258", "koi8-r"),
+    *("cp874", "cp932", "euc-jp", "cp949", "gb18030", "big5", "mac-roman"),
+]
 
 
 def open_text(path: Path, encoding: str | None) -> tuple[io.TextIOWrapper, list[str]]:
@@ -21,10 +27,20 @@ def open_text(path: Path, encoding: str | None) -> tuple[io.TextIOWrapper, list[
     check_limit(path.name, len(data), "bytes")
     notes = []
     if encoding is None:
-        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_UNICODE + _WESTERN)
-        if not (encoding := found["encoding"]):
+        encoding = chardet.detect(
+            data,
+            max_bytes=len(data) + 1,
+            include_encodings=_UNICODE + _WESTERN + _OTHERS,
+            compat_names=False,
+        )["encoding"]
+        if not encoding:
             raise InputError(f"{path.name} is not text. Save it as CSV in UTF-8.")
-        if not encoding.lower().startswith("utf") and not data.isascii():
+        if encoding not in _UNICODE + _WESTERN:
+            raise InputError(
+                f"{path.name} is not UTF-8, and may be {encoding}. Save it as UTF-8, or name its "
+                f'encoding: data.encoding = "{encoding}", or "cp1252" for a Western language.'
+            )
+        if encoding in _WESTERN:
             notes.append(
                 f"{path.name} is not UTF-8 and was read as {encoding}. "
                 "If its letters look wrong, set data.encoding."

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, product
 from statistics import mode
 from typing import TYPE_CHECKING, TextIO
 
@@ -13,7 +13,9 @@ import clevercsv
 import pandas as pd
 
 from harness.data.header import find_header, table_below
+from harness.data.labels import looks_like_ids
 from harness.data.limits import check_limit, limit
+from harness.data.names import fold
 from harness.data.table import Table, cells_of, is_filled
 from harness.errors import InputError
 from harness.suite.schema import Column, DataSpec
@@ -31,8 +33,8 @@ class _Layout:
 
     lines: list[int] = field(default_factory=list)
     widths: list[int] = field(default_factory=list)
-    suspects: dict[int, list[str]] = field(default_factory=dict)
-    """By first line: the lines of a row, where it has several and each would do as a row."""
+    suspects: dict[tuple[int, int], tuple[list[str], list[str]]] = field(default_factory=dict)
+    """By line numbers: a row's first and last line as cells, where each has enough for a row."""
 
 
 def read_delimited(name: str, file: TextIO, spec: DataSpec, wanted: Sequence[Column]) -> Table:
@@ -43,7 +45,7 @@ def read_delimited(name: str, file: TextIO, spec: DataSpec, wanted: Sequence[Col
     header_at = find_header(cells, wanted)
     _refuse_shifted_cells(name, cells, separator, layout, header_at)
     if spec.quotes is None:
-        _refuse_joined_rows(name, cells, separator, layout.suspects)
+        _refuse_joined_rows(name, cells, layout)
     return table_below(name, cells, header_at)
 
 
@@ -57,7 +59,7 @@ def _dialect(name: str, file: TextIO, spec: DataSpec) -> tuple[str, bool]:
         raise InputError(
             f"{name}: more than one way to read its cells fits. Set data.separator and data.quotes."
         )
-    separator = spec.separator or found.delimiter or "\t"
+    separator = spec.separator or found.delimiter or "\t"  # one column, such as unlabelled texts
     # CSV has one rule for quotes. TSV has two: spreadsheets quote cells, and scripts do not.
     quotes = separator != "\t" or found.quotechar == '"'
     return separator, quotes if spec.quotes is None else spec.quotes
@@ -102,8 +104,9 @@ def _rows(name: str, reader: "Reader", separator: str, layout: _Layout) -> Itera
         for row in reader:
             if reader.line_num > line:
                 literal = separator.join(row).split("\n")
-                if all(part.count(separator) == len(row) - 1 for part in literal if part):
-                    layout.suspects[line] = literal
+                first, last = literal[0].split(separator), literal[-1].split(separator)
+                if min(len(first), len(last)) >= len(row):
+                    layout.suspects[line, reader.line_num] = first, last
             if is_filled(row):
                 layout.lines.append(line)
                 layout.widths.append(len(row))
@@ -125,7 +128,11 @@ def _refuse_shifted_cells(
         first, width, measure = 0, mode(layout.widths), "most lines have"
     else:
         first, width, measure = header_at, layout.widths[header_at], "the header has"
-    if (wider := (cells.iloc[first:, width:] != "").any(axis=1)).any():
+    wider = (cells.iloc[first:, width:] != "").any(axis=1)
+    # A spare separator at the end is harmless, unless it may be an empty last cell that moved.
+    if cells.shape[1] > width == mode(layout.widths) and (cells[width - 1][first:] == "").any():
+        wider |= pd.Series(layout.widths)[first:] > width
+    if wider.any():
         row = wider.idxmax()
         raise InputError(
             f"{name}, line {layout.lines[row]:,} has {layout.widths[row]} cells where {measure} "
@@ -133,17 +140,19 @@ def _refuse_shifted_cells(
         )
 
 
-def _refuse_joined_rows(
-    name: str, cells: pd.DataFrame, separator: str, suspects: dict[int, list[str]]
-) -> None:
+def _refuse_joined_rows(name: str, cells: pd.DataFrame, layout: _Layout) -> None:
     """Two stray quotes make one cell of the rows between them. Their labels give them away."""
-    for index in cells if suspects and cells.shape[1] > 1 else []:
-        known = set(cells[index].unique()) - {""}
-        for line, literal in suspects.items():
-            rows = [part.split(separator) for part in literal if part]
-            if len(rows) > 1 and all(index < len(row) and row[index] in known for row in rows):
+    width = mode(layout.widths)
+    for index in range(width) if layout.suspects and width > 1 else []:
+        values = cells[index].unique()
+        if looks_like_ids(len(values), len(cells)):
+            continue
+        labels = set(map(fold, values)) - {""}
+        # Texts may hold separators, so a label's place is counted from either end.
+        for ((start, end), rows), place in product(layout.suspects.items(), (index, index - width)):
+            if all(len(row) >= width and fold(row[place]) in labels for row in rows):
                 raise InputError(
-                    f"{name}: quotation marks join lines {line:,} to {line + len(literal) - 1:,} "
+                    f"{name}: quotation marks join lines {start:,} to {end:,} "
                     f"into one row, but each looks like a row of its own. {_NO_QUOTES} "
                     "If it is one row, set data.quotes = true."
                 )

@@ -59,7 +59,8 @@ def _typed(table: Table, column: str) -> int:
 def _holds_splits(values: pd.Series) -> bool:
     names = values.unique()
     splits = {split_called(name) for name in names[:20]}
-    return len(names) <= 20 and None not in splits and "train" in splits
+    # Beside train and test, a value such as "unused" is for the loader to explain.
+    return len(names) <= 20 and "train" in splits and (None not in splits or len(splits) > 2)
 
 
 def _holds_texts(values: pd.Series) -> bool:
@@ -83,6 +84,11 @@ def _only(table: Table, role: str, fitting: list[int], filled: dict[int, pd.Seri
     named = [index for index in fitting if _name(table, index) in _NAMES[role].split()]
     if len(candidates := named or fitting) == 1:
         return candidates[0]
+    if not candidates and table.cells.shape[1] == 1:
+        raise InputError(
+            f"{table.name} has one column, and a text and a label need two. "
+            "If a character other than a comma, tab, ; or | separates them, set data.separator."
+        )
     if not candidates:
         raise InputError(
             f"No column of {table.name} looks like the {role}. Choose one with --{role}. "

@@ -31,9 +31,9 @@ def table_below(name: str, cells: pd.DataFrame, at: int | None) -> Table:
     notes = []
     if at:
         notes.append(f"{name}: skipped {counted(at, 'row')} above the header.")
-    if (repeats := (body == cells.iloc[at].tolist()).all(axis=1)).any():
-        notes.append(f"{name}: skipped {counted(repeats.sum(), 'repeat')} of the header.")
-        body = body[~repeats]
+    if len(repeats := _repeats(header, body)):
+        notes.append(f"{name}: skipped {counted(len(repeats), 'repeat')} of the header.")
+        body = body.drop(repeats)
     if body.empty:
         raise InputError(f"{name} has no rows below {listed(header)}. Save it again with its rows.")
     last_named = max(index for index, cell in enumerate(header) if cell)
@@ -45,12 +45,23 @@ def table_below(name: str, cells: pd.DataFrame, at: int | None) -> Table:
     return Table(name, body.reset_index(drop=True), header, notes=notes)
 
 
+def _repeats(header: list[str], body: pd.DataFrame) -> pd.Index:
+    """The rows that spell the header again, as where files were joined."""
+    for index, name in enumerate(header):
+        # Behind a byte-order mark, a quoted name keeps its quotation marks.
+        spelt = body[index].str.strip(' \t"\ufeff').str.lower()
+        body = body[spelt == name.strip('"').lower()]
+    return body.index
+
+
 def _likely_header(cells: pd.DataFrame) -> int | None:
     """Labels recur and names do not, so a header is above the first row with a recurring value."""
-    sample = cells.head(10_000)
-    recurs = sample.apply(lambda column: column.map(column.value_counts()) >= 3) & (sample != "")
-    data = recurs.head(_TOP_ROWS).any(axis=1)
-    above = sample.head(int(data.argmax()) if data.any() else 1).to_numpy().tolist()
+    sample = cells.head(10_000).apply(lambda column: column.str.strip().str.lower())
+    distinct = sample.drop_duplicates()  # joined files repeat their header
+    top = sample.head(_TOP_ROWS)
+    counts = top.apply(lambda column: column.map(distinct[column.name].value_counts()))
+    data = ((counts >= 3) & (top != "")).any(axis=1)
+    above = cells.head(int(data.argmax()) if data.any() else 1).to_numpy().tolist()
     filled = [[cell for cell in row if cell.strip()] for row in above]
     # One cell alone is a title. Of the others, the fullest row wins, and then the tersest.
     rows = [at for at, row in enumerate(filled) if len(row) >= min(2, cells.shape[1])]

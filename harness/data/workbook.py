@@ -44,6 +44,9 @@ def read_workbook(path: Path, sheet: str | None, wanted: Sequence[Column]) -> di
             tables[name] = table(name)
     splits = {name: tables[name] for name in tables if split_called(name)}
     if len(splits) > 1 and "train" in map(split_called, splits):
+        if unused := [name for name in tables if name not in splits]:
+            train = next(splits[name] for name in splits if split_called(name) == "train")
+            train.notes.append(f"Not used as a split: {listed(unused)}.")
         return splits
     fitting = [name for name in tables if wanted and all(map(tables[name].has, wanted))]
     if len(fitting) > 1:

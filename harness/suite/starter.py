@@ -4,8 +4,10 @@ import json
 import math
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,8 @@ from harness.data.load import DEFAULT_SHARES, load_dataset
 from harness.data.sources import read_source
 from harness.errors import InputError
 from harness.suite.schema import Column, DataSpec
+from harness.suite.starter_settings import data_settings, with_flag
+from harness.suite.validation import validate
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,13 @@ _LARGE = _Recipe(
 _LARGE_FROM_ROWS = 10_000
 _BATCH_SIZE = 16
 
+_OPTIONAL = {
+    "group": '"author"  # keeps the rows with one value of this column in one split',
+    "merge_labels": '{ positive = ["good", "great"] }',
+    "drop_labels": '["unsure"]',
+    "max_train": "2000  # a stratified sample, for a quick first run",
+}
+
 _SUITE = """\
 # Which is the cheapest way to train this classifier? `bench run` with this file finds out.
 name = {name}
@@ -70,10 +81,7 @@ source = {source}  # relative to this file
 text = {text}
 label = {label}
 {split}
-# group = "author"  # keeps the rows with one value of this column in one split
-# merge_labels = {{ positive = ["good", "great"] }}
-# drop_labels = ["unsure"]
-# max_train = 2000  # a stratified sample, for a quick first run
+{optional}
 
 [defaults]  # for every config whose method has the setting
 model = {model}  # any encoder on the hub, or a folder
@@ -102,21 +110,23 @@ lr = {full_lr:.1e}
 """
 
 
-def write_starter(data: Path, out: Path | None, text: str | None, label: str | None) -> Starter:
+def write_starter(
+    data: Path, out: Path | None, text: str | None, label: str | None, overrides: Sequence[str] = ()
+) -> Starter:
     """Writes the suite to `out`, or to NAME.toml here, once the data is known to load."""
+    if not data.exists():
+        raise InputError(f"{data} does not exist. Give a file or folder of labelled texts.")
     data = data.resolve()
     name = re.sub(r"\W+", "_", data.name.partition(".")[0]).strip("_") or "suite"
     out = out or Path(f"{name}.toml")
     if out.exists():
         raise InputError(f"{out} exists already. Give another file name with --out.")
-    tables, _ = read_source(DataSpec(source=str(data)), wanted=[])
-    text_column, label_column, split = guess_columns(tables["train"], text, label)
-    has_splits = len(tables) > 1
-    del tables  # a large file would be held twice
-    spec = DataSpec(
-        source=str(data), text=text_column, label=label_column, split=None if has_splits else split
-    )
-    dataset = load_dataset(spec)
+    settings = data_settings(overrides)
+    try:
+        spec, has_splits = _guess_spec(data, text, label, settings)
+        dataset = load_dataset(spec)
+    except InputError as error:
+        raise with_flag(error) from None
 
     notes = list(dataset.notes)
     suite = _SUITE.format(
@@ -125,6 +135,7 @@ def write_starter(data: Path, out: Path | None, text: str | None, label: str | N
         text=_toml(spec.text),
         label=_toml(spec.label),
         split=_split_line(spec, has_splits),
+        optional=_optional_lines(settings),
         test_rows=dataset.source_rows["test"],
         margin=_margin(dataset, notes),
         **_training(dataset, notes),
@@ -151,12 +162,34 @@ def write_starter(data: Path, out: Path | None, text: str | None, label: str | N
     )
 
 
+def _guess_spec(
+    data: Path, text: str | None, label: str | None, settings: dict[str, Any]
+) -> tuple[DataSpec, bool]:
+    """With the columns that `settings` leaves open, and whether the source has splits."""
+    given = validate(DataSpec, {"source": str(data), **settings}, "[data]")
+    # Names that were typed tell which row is the header, and which sheet has the data.
+    names = [name for name in (text, label) if name and not name.isdecimal() and "," not in name]
+    tables, _ = read_source(given, wanted=names)
+    text_column, label_column, split = guess_columns(tables["train"], text, label)
+    has_splits = len(tables) > 1
+    split = given.split or (None if has_splits else split)
+    columns = {"text": text_column, "label": label_column, "split": split}
+    return given.model_copy(update=columns), has_splits
+
+
 def _split_line(spec: DataSpec, has_splits: bool) -> str:
-    if has_splits:
-        return "# The source has splits of its own. One that it lacks is taken from train."
-    if spec.split:
+    if isinstance(spec.split, str | int):
         return f"split = {_toml(spec.split)}  # the column that names each row's split"
-    return f"split = {_toml(DEFAULT_SHARES)}  # train, validation, test"
+    if spec.split is None and (has_splits or spec.split_names):
+        return "# The source has splits of its own. One that it lacks is taken from train."
+    return f"split = {_toml(spec.split or DEFAULT_SHARES)}  # train, validation, test"
+
+
+def _optional_lines(settings: dict[str, Any]) -> str:
+    """What the user set, then examples of what else can be."""
+    lines = [f"{key} = {_toml(value)}" for key, value in settings.items() if key != "split"]
+    lines += [f"# {key} = {example}" for key, example in _OPTIONAL.items() if key not in settings]
+    return "\n".join(lines)
 
 
 def _margin(dataset: Dataset, notes: list[str]) -> float:
@@ -213,4 +246,6 @@ def _relative(path: Path, folder: Path) -> str:
 
 def _toml(value: object) -> str:
     """JSON's strings, numbers and lists are TOML's too."""
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_toml(key)} = {_toml(value[key])}" for key in value) + " }"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -49,6 +49,9 @@ FORMS = {
     "sep_line.csv": "sep=;\n" + delimited(TABLE, delimiter=";"),
     "empty_rows.csv": [HEADER, *ROWS[:9], [], ["", ""], ["  "], *ROWS[9:], ["", ""]],
     "repeated_header.csv": [HEADER, *ROWS[:9], HEADER, *ROWS[9:]],
+    "joined_files.csv": CSV.replace("\nNA,", '\n\ufeff"Text",LABEL\nNA,'),
+    "zero_width_space.csv": [HEADER, [ROWS[0][0], "bad\u200b"], *ROWS[1:]],
+    "utf32.csv": CSV.encode("utf-32"),
     "header_spelling.csv": [[" Text", "LABEL "], *ROWS],
     "label_spelling.csv": [HEADER, [ROWS[0][0], " Bad"], [ROWS[1][0], "GOOD "], *ROWS[2:]],
     "last_comma.csv": CSV.rstrip() + ",\n",
@@ -99,6 +102,11 @@ def test_workbook_with_two_fitting_sheets_needs_a_choice(tmp_path):
 def test_sheets_named_after_splits(tmp_path):
     path = save_workbook(tmp_path / "book.xlsx", Train=[HEADER, *PLAIN], Test=TABLE[:7])
     assert labelled(load(path), "test") == ROWS[:6]
+
+
+def test_a_sheet_beside_the_splits_is_noted(tmp_path):
+    path = save_workbook(tmp_path / "a.xlsx", train=[HEADER, *PLAIN], test=TABLE[:7], more=TABLE)
+    assert noted(load(path), "Not used as a split: 'more'")
 
 
 def test_workbook_numbers_are_whole(tmp_path):
@@ -153,8 +161,45 @@ def test_stray_quotes_never_join_rows(tmp_path):
     assert labelled(load(path, quotes=True))[-1] == ["One,bad\nTwo,good\nSix", "bad"]
 
 
+@pytest.mark.parametrize(
+    ("columns", "lines"),
+    [
+        (HEADER, '"One,bad\nTwo, and more,good\nSix",bad\n'),
+        (HEADER, '"One, two,Bad \nUnlabelled\nSix",good\n'),
+        (HEADER[::-1], 'bad,"One\ngood,Two, and six"\n'),
+    ],
+)
+def test_untidy_rows_between_stray_quotes_are_not_joined(tmp_path, columns, lines):
+    with pytest.raises(InputError, match="join lines 42 to"):
+        load(
+            save(
+                tmp_path / "a.csv",
+                FRAME.iloc[[*range(6, 40), *range(6, 12)]][columns].to_csv(index=False) + lines,
+            )
+        )
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Очень хороший товар, всем советую его купить"),
+        ("cp1250", "Świetna obsługa, będę tu często wracać, dziękuję"),
+        ("cp1253", "Πολύ καλό προϊόν, το προτείνω σε όλους"),
+        ("cp1254", "Çok güzel bir ürün, herkese tavsiye ediyorum, teşekkürler, sağ olun"),
+        ("cp932", "とても良い商品です。みんなにおすすめします"),
+        ("gb18030", "这家餐厅的菜非常好吃而且服务周到"),
+    ],
+)
+def test_other_encodings_do_not_pass_for_western(tmp_path, encoding, text):
+    rows = [[f"{text} {n}", label] for n, (_, label) in enumerate(PLAIN)]
+    path = save(tmp_path / "a.csv", delimited([HEADER, *rows]).encode(encoding))
+    with pytest.raises(InputError, match=f'data.encoding = "{encoding}"'):
+        load(path)
+    assert labelled(load(path, encoding=encoding)) == rows
+
+
 def test_a_late_western_letter_is_decoded_and_noted(tmp_path):
-    rows = [[f"Row {n} " + "word " * 50, "good"] for n in range(2000)] + ROWS
+    rows = [[f"Row {n} " + "of the file " * 20, "good"] for n in range(2000)] + ROWS
     dataset = load(save(tmp_path / "a.csv", delimited([HEADER, *rows]).encode("cp1252")))
     assert ROWS[1] in labelled(dataset)
     assert noted(dataset, "not UTF-8")
@@ -199,6 +244,10 @@ REFUSED = {
     ),
     "twice.csv": ([[*row, row[1]] for row in TABLE], "2 columns 'label'"),
     "bare_comma.csv": (CSV + "Well, fine,good\n", "line 43 has 3 cells where the header has 2"),
+    "bare_comma_before_an_empty_cell.csv": (
+        [["label", "text", "remark"], *([*row[::-1], ""] for row in PLAIN), ["good", "A", "b", ""]],
+        "line 36 has 4 cells where the header has 3",
+    ),
     "open_quote.csv": (CSV + '"Well,good\nMore,bad\n', "line 43: a cell opens with a quotation"),
     "empty.csv": ("", "is empty"),
     "empty.json": ("", "is empty"),

@@ -58,6 +58,17 @@ def test_a_split_column_is_not_the_label(tmp_path):
     assert (starter.label, suite["data"]["split"], starter.split_rows["test"]) == ("b", "part", 10)
 
 
+def test_a_first_row_with_its_label_spelt_otherwise_is_no_header(tmp_path):
+    starter, _ = start(save(tmp_path / "a.csv", [[ROWS[0][0], "Bad"], *ROWS[1:]]))
+    assert (starter.text, starter.label, starter.rows) == (1, 2, 40)
+
+
+def test_a_header_that_recurs_is_still_the_header(tmp_path):
+    parts = [row for start in range(0, 40, 10) for row in [HEADER, *ROWS[start : start + 10]]]
+    starter, _ = start(save(tmp_path / "a.csv", parts))
+    assert (starter.text, starter.label, starter.rows) == ("text", "label", 40)
+
+
 def test_never_overwrites(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data = save(tmp_path / "reviews.csv", CSV)
