@@ -33,6 +33,7 @@ class _Layout:
 
     lines: list[int] = field(default_factory=list)
     widths: list[int] = field(default_factory=list)
+    rows_of_several_lines: int = 0
     suspects: dict[tuple[int, int], tuple[list[str], list[str]]] = field(default_factory=dict)
     """By line numbers: a row's first and last line as cells, where each has enough for a row."""
 
@@ -103,6 +104,7 @@ def _rows(name: str, reader: "Reader", separator: str, layout: _Layout) -> Itera
     try:
         for row in reader:
             if reader.line_num > line:
+                layout.rows_of_several_lines += 1
                 literal = separator.join(row).split("\n")
                 first, last = literal[0].split(separator), literal[-1].split(separator)
                 if min(len(first), len(last)) >= len(row):
@@ -143,14 +145,22 @@ def _refuse_shifted_cells(
 def _refuse_joined_rows(name: str, cells: pd.DataFrame, layout: _Layout) -> None:
     """Two stray quotes make one cell of the rows between them. Their labels give them away."""
     width = mode(layout.widths)
-    for index in range(width) if layout.suspects and width > 1 else []:
+    # Among many texts of several lines, some end a line with ", fun" by chance.
+    exact = layout.rows_of_several_lines > 20
+    spelling = str if exact else fold
+    suspects = {
+        lines: rows
+        for lines, rows in layout.suspects.items()
+        if all(len(row) == width if exact else len(row) >= width for row in rows)
+    }
+    for index in range(width) if suspects and width > 1 else []:
         values = cells[index].unique()
         if looks_like_ids(len(values), len(cells)):
             continue
-        labels = set(map(fold, values)) - {""}
+        labels = set(map(spelling, values)) - {""}
         # Texts may hold separators, so a label's place is counted from either end.
-        for ((start, end), rows), place in product(layout.suspects.items(), (index, index - width)):
-            if all(len(row) >= width and fold(row[place]) in labels for row in rows):
+        for ((start, end), rows), place in product(suspects.items(), (index, index - width)):
+            if all(spelling(row[place]) in labels for row in rows):
                 raise InputError(
                     f"{name}: quotation marks join lines {start:,} to {end:,} "
                     f"into one row, but each looks like a row of its own. {_NO_QUOTES} "

@@ -172,8 +172,11 @@ def _guess_spec(
     tables, _ = read_source(given, wanted=names)
     text_column, label_column, split = guess_columns(tables["train"], text, label)
     has_splits = len(tables) > 1
-    split = given.split or (None if has_splits else split)
-    columns = {"text": text_column, "label": label_column, "split": split}
+    columns = {
+        "text": text_column,
+        "label": label_column,
+        "split": given.split or (None if has_splits else split),
+    }
     return given.model_copy(update=columns), has_splits
 
 

@@ -198,6 +198,12 @@ def test_other_encodings_do_not_pass_for_western(tmp_path, encoding, text):
     assert labelled(load(path, encoding=encoding)) == rows
 
 
+def test_a_line_that_ends_like_a_row_by_chance_among_many_long_texts(tmp_path):
+    rows = [[f"{text}\nRegards", label] for text, label in PLAIN]
+    rows += [["Cheap, quick, Good\nand so on", "good"]]
+    assert labelled(load(save(tmp_path / "a.csv", [HEADER, *rows]))) == rows
+
+
 def test_a_late_western_letter_is_decoded_and_noted(tmp_path):
     rows = [[f"Row {n} " + "of the file " * 20, "good"] for n in range(2000)] + ROWS
     dataset = load(save(tmp_path / "a.csv", delimited([HEADER, *rows]).encode("cp1252")))
