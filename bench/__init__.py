@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 from harness.errors import InputError
 
 if TYPE_CHECKING:
+    from bench.commands.baseline import baseline
+    from bench.commands.compare import compare
     from bench.commands.doctor import doctor
+    from bench.commands.gate import gate
     from bench.commands.init import init
     from bench.commands.report import report
     from bench.commands.run import run
 
-__all__ = ["InputError", "doctor", "init", "report", "run"]
+__all__ = ["InputError", "baseline", "compare", "doctor", "gate", "init", "report", "run"]
 
 
 def __getattr__(name: str) -> Any:

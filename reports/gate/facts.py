@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from harness.store.records import Hardware, Trial
-from reports import words
+from harness.store.records import Trial
 
 _OF_THE_STUDY = ("data", "metric")
 
@@ -30,10 +29,3 @@ def changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
         for key in {**before, **after}
         if before.get(key) != after.get(key)
     ]
-
-
-def device_name(hardware: Hardware) -> str:
-    """Two trials are on the same device when this is the same."""
-    if hardware.device == "cuda":
-        return hardware.name
-    return f"{hardware.name}, {words.counted(hardware.threads, 'thread')}"

@@ -7,8 +7,7 @@ from harness.store.records import Trial
 from reports import costs, words
 from reports.gate.baseline_file import Spent
 from reports.gate.change import LEAST_SEEDS, Decision
-from reports.gate.facts import device_name
-from reports.results import distinct
+from reports.results import device_name, distinct
 from reports.stats.intervals import Estimate, ratio
 
 COSTS = {"time": "fit_s", "memory": "memory_bytes"}

@@ -15,7 +15,7 @@ from reports.gate.limits import COSTS
 from reports.gate.rows import Data, RowCounts, SharedRows
 from reports.gate.ruling import PASSING, Ruling, rule
 from reports.results import Results
-from reports.tables.comparisons import _ends as ends
+from reports.tables.comparisons import ends
 from reports.tables.summary import conditions, metric_name
 from reports.tables.table import Column, Table
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from harness.store.records import Trial
 from reports import words
 from reports.gate.baseline_file import BaselineConfig
 from reports.gate.change import LEAST_SEEDS, MOST_SEEDS, Change
@@ -56,8 +57,8 @@ def rule(
     config = next((c for c in results.configs if c.name == before.name), None)
     if config is None or not (trials := config.ok + config.failed):
         return missing(before.name)
-    if fault := _fault(config, results):
-        ruling = Ruling(config.name, "failed", fault, len(trials))
+    if config.failed:
+        ruling = Ruling(config.name, "failed", _why_failed(config.failed[0]), len(trials))
     else:
         old = {trial.seed: rows.of_baseline(trial.predicted) for trial in before.trials}
         new = {
@@ -101,16 +102,10 @@ def _on_scores(
     return _with_needs(ruling, change, tolerance) if decision == "undecided" else ruling
 
 
-def _fault(config: Config, results: Results) -> str | None:
-    for trial in config.failed:
-        cause = (
-            f" {trial.failure.message.rstrip('.')}. {trial.failure.remedy}" if trial.failure else ""
-        )
-        return f"Seed {trial.seed} failed.{cause}"
-    for trial in config.ok:
-        if (scores := results.class_scores(trial)) is not None and np.isnan(scores).any():
-            return f"Seed {trial.seed} gave NaN as a class's score."
-    return None
+def _why_failed(trial: Trial) -> str:
+    failure = trial.failure
+    cause = f" {failure.message.rstrip('.')}. {failure.remedy}" if failure else ""
+    return f"Seed {trial.seed} failed.{cause}"
 
 
 def _if_identical(

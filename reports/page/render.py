@@ -1,4 +1,4 @@
-"""Fill the page's template."""
+"""Fill a page's template."""
 
 from base64 import b64encode
 from hashlib import sha256
@@ -27,6 +27,13 @@ def render_page(
     figures: dict[str, SavedFigure],
     analysis: Analysis | None,
 ) -> str:
+    browser = browser_data(analysis) if analysis else None
+    return fill("page.html", tables, figures, suite=results.suite, verdict=verdict, browser=browser)
+
+
+def fill(
+    template: str, tables: dict[str, Table], figures: dict[str, SavedFigure], **values: Any
+) -> str:
     environment = Environment(
         loader=FileSystemLoader(_HERE),
         autoescape=True,
@@ -35,15 +42,13 @@ def render_page(
         lstrip_blocks=True,
     )
     script = (_HERE / "page.js").read_text(encoding="utf-8")
-    return environment.get_template("page.html").render(
-        suite=results.suite,
-        verdict=verdict,
+    return environment.get_template(template).render(
+        **values,
         tables={name: _table(table) for name, table in tables.items()},
         figures={
             name: {"png": b64encode(figure.png.read_bytes()).decode(), "caption": figure.caption}
             for name, figure in figures.items()
         },
-        browser=browser_data(analysis) if analysis else None,
         style=Markup((_HERE / "page.css").read_text(encoding="utf-8")),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),

@@ -43,7 +43,8 @@ def test_nan_scores_never_pass(baseline, make_run):
     key = folder.run().configs[0].trials[2]
     spoilt = folder.predictions(key).assign(score_neutral=np.nan)
     spoilt.to_parquet(folder.trial_dir(key) / PREDICTIONS_FILE)
-    assert "Seed 2 gave NaN" in str(bench.gate(folder.path, baseline))
+    with pytest.raises(bench.InputError, match="finite numbers"):
+        bench.gate(folder.path, baseline)
 
 
 def test_undecided_says_how_many_seeds_would_settle_it(baseline, make_run):

@@ -1,0 +1,1 @@
+"""Runs from several machines, side by side."""
