@@ -102,11 +102,20 @@ def init(
     out: Annotated[Path | None, Option(help="The suite to write.  [default: NAME.toml]")] = None,
     text: Annotated[str | None, Option(help="The text column's name or number.")] = None,
     label: Annotated[str | None, Option(help="The label column's name or number.")] = None,
+    set_: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="data.KEY=VALUE",
+            help="A key of the suite's [data]: data.sheet=May, data.encoding=cp1251, "
+            "data.quotes=false. Repeatable.",
+        ),
+    ] = None,
 ) -> None:
     """Write a commented suite for your own data."""
     from bench.views import show_starter
 
-    show_starter(bench.init(data, out=out, text=text, label=label), _console())
+    show_starter(bench.init(data, out=out, text=text, label=label, set=set_ or ()), _console())
 
 
 @app.command()
