@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from harness.store.folder import RunFolder
+from reports.files import rewriting
 from reports.results import Results
 from reports.tables.formats import render, write_table
 from reports.tables.summary import summary_table
@@ -44,9 +45,13 @@ class Report:
 
 
 def write_summary(folder: RunFolder) -> pd.DataFrame:
-    """Write report/summary.* alone, quickly enough to call between trials."""
+    """Write report/summary.* alone, quickly enough to call between trials.
+
+    The rest of an earlier report is removed, because it is of other trials.
+    """
     table = summary_table(Results(folder))
-    write_table(table, folder.report_dir)
+    with rewriting(folder.report_dir):
+        write_table(table, folder.report_dir)
     return table.data
 
 

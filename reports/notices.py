@@ -26,6 +26,7 @@ def notices(results: Results) -> list[str]:
         *_unfinished(results),
         *_by_text(results.configs, _engine_note),
         *_disturbances(results),
+        *_by_text(results.finished, _resumed),
         *_collapsed(results),
         *_twins(results),
     ]
@@ -66,6 +67,15 @@ def _failure(trial: Trial) -> Iterator[str]:
 def _engine_note(trial: Trial) -> Iterator[str]:
     if trial.details.engine_note:
         yield trial.details.engine_note
+
+
+def _resumed(trial: Trial) -> Iterator[str]:
+    if trial.status == "ok" and trial.resumed_after_epoch is not None:
+        yield (
+            f"interrupted, and continued after epoch {trial.resumed_after_epoch}. Its times "
+            "include the earlier epochs, its memory covers only the rest, and it has no energy "
+            "figure."
+        )
 
 
 def _disturbances(results: Results) -> Iterator[str]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from math import isclose
+from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
@@ -10,8 +12,10 @@ import numpy as np
 import pandas as pd
 
 from harness.errors import InputError, suggest
-from harness.store.folder import RunFolder
-from harness.store.records import Trial
+from harness.metrics import all_scores
+from harness.store.folder import PREDICTIONS_FILE, SAMPLES_FILE, TRIAL_FILE, RunFolder
+from harness.store.records import Audit, Hardware, Trial
+from reports import checks, words
 
 Reading = Callable[[Trial], float | None]
 """One figure of a trial; None where it was not measured."""
@@ -44,6 +48,15 @@ class Config:
         """What the trials say of themselves; every answer, where seeds differ."""
         return ", ".join(distinct(map(fact, self.ok or self.failed))) or None
 
+    def count_setting(self, name: str) -> int | None:
+        """None for anything but a count: a plug-in may give the name another meaning."""
+        value = self.settings.get(name)
+        return value if type(value) is int and 0 < value < 2**31 else None
+
+    @property
+    def seed_noise_unknown(self) -> bool:
+        return len(self.ok) == 1 and not self.deterministic
+
     @property
     def engine(self) -> str | None:
         return self.described(lambda trial: trial.details.engine)
@@ -61,12 +74,14 @@ class Results:
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
         self.run = folder.run()
+        checks.check_run(self.run, folder.run_file)
         self.suite = self.run.suite
         self.labels = self.run.labels
         self.configs: list[Config] = []
         for config in self.run.configs:
             # A trial that several seeds share is one observation.
-            trials = list({trial.key: trial for trial in folder.trials(config)}.values())
+            keys = dict.fromkeys(config.trials.values())
+            trials = [trial for key in keys if (trial := self._trial(key))]
             self.configs.append(
                 Config(
                     config.name,
@@ -75,7 +90,7 @@ class Results:
                     config.deterministic,
                     ok=[trial for trial in trials if trial.status == "ok"],
                     failed=[trial for trial in trials if trial.status == "failed"],
-                    pending=len(set(config.trials.values())) - len(trials),
+                    pending=len(keys) - len(trials),
                 )
             )
         self.finished = [config for config in self.configs if config.ok]
@@ -100,11 +115,26 @@ class Results:
     def test(self) -> pd.DataFrame:
         """The test rows: id, text, pair (for pairs) and label."""
         examples = self.folder.examples(self.run.data)
-        return examples[examples["split"] == "test"].drop(columns="split").reset_index(drop=True)
+        texts = ["text", *(["pair"] if "pair" in examples else []), "label"]
+        rows = checks.only_test(examples, texts, self._data_file("examples.parquet"))
+        return rows[["id", *texts]].astype(dict.fromkeys(texts, str))
 
     @cached_property
     def truth(self) -> np.ndarray:
-        return self._classes(self.test["label"])
+        path = self._data_file("examples.parquet")
+        return checks.class_numbers(self.test["label"], self.labels, path)
+
+    @cached_property
+    def audit(self) -> Audit:
+        audit = self.folder.audit(self.run.data)
+        checks.check_audit(audit, self._data_file("audit.json"))
+        return audit
+
+    def trace(self, trial: Trial, column: str) -> np.ndarray:
+        """Rows of elapsed seconds and a sampled reading."""
+        path = self.folder.trial_dir(trial.key) / SAMPLES_FILE
+        samples = checks.readings(self.folder.samples(trial.key), ["elapsed_s", column], path)
+        return samples[~np.isnan(samples).any(1)]
 
     def predicted(self, config: Config) -> np.ndarray:
         """Class numbers on test, a row for each finished seed."""
@@ -122,28 +152,49 @@ class Results:
         """Probabilities or decision values on test, a column a class, where the method has any."""
         return self._output(trial)[1]
 
+    def _trial(self, key: str) -> Trial | None:
+        if trial := self.folder.trial(key):
+            checks.check_trial(trial, key, self.run, self.folder.trial_dir(key) / TRIAL_FILE)
+        return trial
+
+    def _data_file(self, name: str) -> Path:
+        return self.folder.data_dir(self.run.data) / name
+
     def _output(self, trial: Trial) -> tuple[np.ndarray, np.ndarray | None]:
         if trial.key not in self._outputs:
-            rows = self.folder.predictions(trial.key)
-            rows = rows[rows["split"] == "test"]
-            if not rows["id"].reset_index(drop=True).equals(self.test["id"]):
-                raise InputError(
-                    f"The predictions in {self.folder.trial_dir(trial.key)} are not for this "
-                    "run's test rows. Delete that folder and run the suite again."
-                )
-            columns = [f"score_{label}" for label in self.labels]
-            scores = rows[columns].to_numpy(np.float32) if set(columns) <= set(rows) else None
-            self._outputs[trial.key] = self._classes(rows["predicted"]), scores
+            self._outputs[trial.key] = self._read_output(trial)
         return self._outputs[trial.key]
 
-    def _classes(self, names: pd.Series) -> np.ndarray:
-        codes, seen = pd.factorize(names)
-        return np.array([self.labels.index(name) for name in seen], np.int32)[codes]
+    def _read_output(self, trial: Trial) -> tuple[np.ndarray, np.ndarray | None]:
+        path = self.folder.trial_dir(trial.key) / PREDICTIONS_FILE
+        rows = checks.only_test(self.folder.predictions(trial.key), ["predicted"], path)
+        lined_up = np.array_equal(rows["id"], self.test["id"])
+        checks.require(lined_up, path, "its predictions are not for this run's test rows")
+        predicted = checks.class_numbers(rows["predicted"], self.labels, path)
+        # The summary shows the recorded scores, and the verdict works from the predictions.
+        only = self.suite.metric_classes(self.labels)
+        for metric, value in all_scores(self.truth, predicted, len(self.labels), only).items():
+            recorded = trial.test_scores[metric]
+            fault = f"it gives {metric} {value:.6f}, and {TRIAL_FILE} says {recorded:.6f}"
+            checks.require(isclose(value, recorded, abs_tol=1e-6), path, fault)
+        columns = [f"score_{label}" for label in self.labels]
+        if not set(columns) <= set(rows):
+            return predicted, None
+        scores = checks.readings(rows, columns, path)
+        checks.require(not np.isnan(scores).any(), path, "its scores must be finite numbers")
+        return predicted, scores.astype(np.float32)
 
 
 def trained(trial: Trial) -> bool:
     """False for predictions that were made elsewhere, on hardware that the run does not know."""
     return trial.status == "failed" or trial.times.fit_s is not None
+
+
+def device_name(hardware: Hardware) -> str:
+    """Two trials are on the same device when this is the same."""
+    if hardware.device == "cuda":
+        return hardware.name
+    return f"{hardware.name}, {words.counted(hardware.threads, 'thread')}"
 
 
 def distinct(values: Iterable[str | None]) -> list[str]:

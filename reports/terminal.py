@@ -33,6 +33,8 @@ def show(report: Report, console: Console) -> None:
 
 def show_table(table: Table, console: Console) -> None:
     columns = table.shown
+    if _width(table, columns) > console.width:
+        columns = [replace(c, interval=None) if c.spare_interval else c for c in columns]
     while _width(table, columns) > console.width and any(column.spare for column in columns):
         columns.remove(max(reversed(columns), key=lambda column: column.spare))
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, _GAP - 1))

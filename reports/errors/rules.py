@@ -60,7 +60,7 @@ class Rule(Strict):
         for pattern in patterns:
             try:
                 re.compile(pattern)
-            except re.error as error:
+            except (re.error, OverflowError, RecursionError) as error:
                 raise ValueError(f"'{pattern}' is no regular expression: {error}") from None
         return patterns
 
@@ -125,6 +125,8 @@ def read_rules(path: str | Path | None = None) -> Rules:
         cause = f"is not valid TOML: {error}"
     except ValidationError as error:
         cause = f"has a mistake: {_mistake(error)}"
+    except (ValueError, RecursionError) as error:
+        cause = f"cannot be read: {error}"
     raise InputError(f"The rules file {path} {cause}\n{BUILT_IN} shows the format.")
 
 

@@ -46,11 +46,17 @@ def causes_table(analysis: Analysis) -> Table:
     ]
     caption = (
         f"{overview(analysis)} An error's cause is the first rule that fires. The last four "
-        "columns set all rows on which a rule fires against the rest, in percentage points: a "
-        "rule explains errors only if its whole interval is above zero. Each config is its "
-        "best seed on validation."
+        "columns set all rows on which a rule fires against the rest. The excess is in percentage "
+        "points: a rule explains errors only if its whole interval is above zero. Each config is "
+        "its best seed on validation."
     )
-    return Table("causes", "Causes of shared errors", data, columns, caption)
+    notes = []
+    if analysis.shared.any() and not (data["low"][:-1].astype(float) > 0).any():
+        notes.append(
+            "No rule is shown to make an error likelier. The causes say what the errors contain, "
+            "and not why they happen."
+        )
+    return Table("causes", "Causes of shared errors", data, columns, caption, notes)
 
 
 def _cause(analysis: Analysis, number: int) -> dict[str, Any]:

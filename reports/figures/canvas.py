@@ -167,7 +167,7 @@ def plain_log_ticks(axis: Axis, low: float, high: float) -> None:
 
 
 def plain_number(value: float, _position: int | None = None) -> str:
-    if value < 1e4:
+    if value < 1e5:
         return f"{value:,g}"
     text = words.count(value)
     return f"{float(text[:-1]):g}{text[-1]}"

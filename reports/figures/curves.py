@@ -37,10 +37,10 @@ def validation_picture(results: Results) -> Picture | None:
             curves.append(_Curve(config.name, by_seed.pop(chosen.key), list(by_seed.values())))
     if not curves:
         return None
-    caption = (
-        "Validation score after each epoch, against the fit time spent. The best seed is in bold, "
-        f"and the others are faint. {conditions(results)}"
-    )
+    caption = "Validation score after each epoch, against the fit time spent. "
+    if any(curve.other_seeds for curve in curves):
+        caption += "The best seed is in bold, and the others are faint. "
+    caption += conditions(results)
     label = f"Validation {metric_name(results)}"
     return Picture(caption, _draw(curves, "Fit time (s)", label, marked=True))
 
@@ -51,11 +51,9 @@ def memory_picture(results: Results) -> Picture | None:
     curves = []
     for config in results.finished:
         if config.values(memory.read):
-            trace = results.folder.samples(results.chosen(config).key)[
-                ["elapsed_s", column]
-            ].dropna()
+            trace = results.trace(results.chosen(config), column)
             if len(trace):
-                curves.append(_Curve(config.name, trace.to_numpy(float) / (1, memory.unit_size)))
+                curves.append(_Curve(config.name, trace / (1, memory.unit_size)))
     if not curves:
         return None
     title = words.capital(memory.title)

@@ -16,7 +16,7 @@ from reports.figures import canvas
 from reports.figures.canvas import ACCENT, MUTED, Picture
 from reports.figures.labels import name_points
 from reports.results import Results, distinct
-from reports.tables.summary import conditions, metric_name
+from reports.tables.summary import bars, conditions, metric_name
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def pareto_picture(results: Results, cost: Cost) -> Picture | None:
     metric = metric_name(results)
     caption = (
         f"{words.capital(metric)} against {cost.title}. Filled points are on the Pareto front. "
-        f"Bars are one standard deviation over seeds. {conditions(results)}"
+        f"{bars([results.config(point.name) for point in points])} {conditions(results)}"
     )
     return Picture(caption, pareto_figure(points, cost, metric, band))
 

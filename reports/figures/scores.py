@@ -11,7 +11,8 @@ from reports.figures import canvas
 from reports.figures.canvas import ACCENT, FAINT, INK, MUTED, Picture
 from reports.figures.labels import name_points
 from reports.results import Results
-from reports.tables.summary import conditions, metric_name
+from reports.tables.comparisons import noise_covered
+from reports.tables.summary import bars, conditions, metric_name
 from reports.verdict.compare import Comparison
 
 _STATUS_MARKERS = {"within": ("o", ACCENT), "undecided": ("o", "white"), "worse": ("X", INK)}
@@ -41,13 +42,14 @@ def differences_picture(results: Results, comparisons: list[Comparison]) -> Pict
     canvas.legend_above(axes)
     caption = (
         f"Each config's score less that of {results.baseline.name}, with its 95% interval. The "
-        "status is corrected for the number of configs, so it can be stricter than the interval."
+        "status is corrected for the number of configs, so it can be stricter than the interval. "
+        f"{noise_covered(comparisons)}"
     )
     return Picture(caption, figure)
 
 
 def rank_picture(results: Results) -> Picture | None:
-    configs = [c for c in results.finished if isinstance(c.settings.get("rank"), int)]
+    configs = [c for c in results.finished if c.count_setting("rank")]
     ranks = sorted({config.settings["rank"] for config in configs})
     if len(ranks) < 2:
         return None
@@ -77,6 +79,6 @@ def rank_picture(results: Results) -> Picture | None:
     name_points(axes, xy, [config.name for config in configs])
     caption = (
         f"{words.capital(metric)} against LoRA's rank. A line joins configs that differ in rank "
-        f"alone. Bars are one standard deviation over seeds. {conditions(results)}"
+        f"alone. {bars(configs)} {conditions(results)}"
     )
     return Picture(caption, figure)

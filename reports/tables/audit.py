@@ -80,7 +80,7 @@ def lengths_table(audit: Audit) -> Table:
 
 def truncation_table(results: Results) -> Table | None:
     rows = [
-        {"config": config.name, "max_length": config.settings.get("max_length"), **shares}
+        {"config": config.name, "max_length": config.count_setting("max_length"), **shares}
         for config in results.finished
         if (shares := config.ok[0].details.truncated_share)
     ]

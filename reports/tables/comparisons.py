@@ -21,14 +21,14 @@ def comparisons_table(results: Results, comparisons: list[Comparison]) -> Table 
         fields = {
             "config": found.config,
             "status": found.status,
-            **_ends("difference", found.difference),
+            **ends("difference", found.difference),
             "largest_loss": found.largest_loss,
             "seed_noise_known": found.seed_noise_known,
             "seeds_needed": found.needs and found.needs.seeds,
             "test_rows_needed": found.needs and found.needs.test_rows,
         }
         for name in weighed:
-            fields |= _ends(f"{name}_ratio", found.ratios.get(name))
+            fields |= ends(f"{name}_ratio", found.ratios.get(name))
         return fields
 
     data = pd.DataFrame(map(row, comparisons))
@@ -43,14 +43,21 @@ def comparisons_table(results: Results, comparisons: list[Comparison]) -> Table 
             interval=("difference_low", "difference_high"),
         ),
         *(
-            Column(f"{name}_ratio", cost.title, words.ratio, spare=int(name != "time"))
+            Column(
+                f"{name}_ratio",
+                cost.title,
+                words.ratio,
+                interval=("time_ratio_low", "time_ratio_high") if name == "time" else None,
+                spare=int(name != "time"),
+                spare_interval=True,
+            )
             for name, cost in weighed.items()
         ),
         Column("largest_loss", "largest loss", words.score, spare=1),
     ]
     caption = (
-        f"Differences in {metric_name(results)}, with noise from test rows and seeds. Within and "
-        f"worse mean shown to lose less, or more, than {results.suite.margin:g}, corrected for "
+        f"Differences in {metric_name(results)}. {noise_covered(comparisons)} Within and worse "
+        f"mean shown to lose less, or more, than {results.suite.margin:g}, corrected for "
         f"{words.counted(len(comparisons), 'comparison')}. Costs are multiples of the baseline's. "
         f"{conditions(results)}"
     )
@@ -58,6 +65,14 @@ def comparisons_table(results: Results, comparisons: list[Comparison]) -> Table 
     return Table("comparisons", title, data, columns, caption.strip())
 
 
-def _ends(name: str, estimate: Estimate | None) -> dict[str, float | None]:
+def noise_covered(comparisons: list[Comparison]) -> str:
+    narrow = [found.config for found in comparisons if not found.seed_noise_known]
+    if len(narrow) == len(comparisons):
+        return "With one seed, the intervals cover noise from test rows alone, and are too narrow."
+    but = f", but for {words.listed(narrow)} (one seed) from test rows alone" if narrow else ""
+    return f"The intervals cover noise from test rows and seeds{but}."
+
+
+def ends(name: str, estimate: Estimate | None) -> dict[str, float | None]:
     parts = (estimate.value, estimate.low, estimate.high) if estimate else (None, None, None)
     return dict(zip((name, f"{name}_low", f"{name}_high"), parts, strict=True))

@@ -8,7 +8,7 @@ import pandas as pd
 from harness.metrics import confusion, margins, per_class
 from reports import words
 from reports.results import Config, Results
-from reports.tables.summary import conditions, metric_name
+from reports.tables.summary import conditions, metric_name, over_seeds
 from reports.tables.table import Column, Table
 
 
@@ -31,7 +31,7 @@ def per_class_table(results: Results) -> Table | None:
         Column("f1", "F1", words.score, sd="f1_sd"),
     ]
     caption = (
-        "Means over seeds (± standard deviation) on test. A class that is never predicted has a "
+        f"{over_seeds(results)}, on test. A class that is never predicted has a "
         "precision of 0; one that the test set lacks has no scores."
     )
     return Table("per_class", "Scores by class", data, columns, caption)
@@ -77,5 +77,7 @@ def epochs_table(results: Results) -> Table | None:
             sd="validation_score_sd",
         ),
     ]
-    caption = f"Means (± standard deviation) over the seeds that reached it. {conditions(results)}"
+    caption = (
+        f"{over_seeds(results)}. A row covers the seeds that reached it. {conditions(results)}"
+    )
     return Table("epochs", "Each epoch", pd.DataFrame(rows), columns, caption)

@@ -22,6 +22,7 @@ _ESCAPES = str.maketrans(
         "\u00a0": "~",
         "±": r"$\pm$",
         "×": r"$\times$",
+        "÷": r"$\div$",
     }
 )
 _ROWS_A_PAGE = 40

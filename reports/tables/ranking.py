@@ -27,15 +27,14 @@ def ranks_table(results: Results, summary: pd.DataFrame) -> Table | None:
         Column("mean_rank", "mean rank", "{:.1f}".format),
     ]
     caption = "Rank 1 has the best mean on test; ties share the mean of their ranks."
-    notes = []
     if test := friedman(results.chosen_predicted(results.finished) == results.truth):
-        notes.append(
-            f"Friedman test, with test rows as blocks: chi-square {test.statistic:.2f} on "
+        caption += (
+            f" Friedman test, with test rows as blocks: chi-square {test.statistic:.2f} on "
             f"{test.degrees_of_freedom} degrees of freedom, p {words.p_value(test.p, '= ')}. "
             f"{ONE_MODEL}"
         )
         data = data.assign(friedman_statistic=test.statistic, friedman_p=test.p)
-    return Table("ranks", "Ranks by metric", data.reset_index(), columns, caption, notes)
+    return Table("ranks", "Ranks by metric", data.reset_index(), columns, caption)
 
 
 def mcnemar_table(results: Results) -> Table | None:

@@ -7,7 +7,7 @@ import pandas as pd
 from harness.store.records import Trial
 from reports import costs, words
 from reports.results import Config, Reading, Results
-from reports.tables.summary import conditions
+from reports.tables.summary import conditions, over_seeds
 from reports.tables.table import Column, Table
 
 
@@ -29,19 +29,20 @@ def steps_table(results: Results) -> Table | None:
     )
     columns = [
         Column("config", "config"),
-        Column("step_ms", "step ms", words.figure),
-        Column("floor_ms", "floor ms", words.figure),
-        Column("step_over_floor", "over floor", words.ratio),
-        Column("step_ratio", "step time", words.ratio),
-        Column("fit_ratio", "fit time", words.ratio),
-        Column("trial_ratio", "trial time", words.ratio),
-        Column("predict_time_ratio", "predict time", words.ratio),
-        Column("memory_ratio", "peak memory", words.ratio),
+        Column("step_ms", "step ms", words.figure, sd="step_ms_sd", relative_sd=True),
+        Column("floor_ms", "floor ms", words.figure, spare=1),
+        Column("step_over_floor", "step ÷\u00a0floor", words.ratio),
+        Column("step_ratio", "step ÷\u00a0packed", words.ratio),
+        Column("fit_ratio", "fit ÷\u00a0packed", words.ratio),
+        Column("trial_ratio", "trial ÷\u00a0packed", words.ratio),
+        Column("predict_time_ratio", "predict ÷\u00a0packed", words.ratio),
+        Column("memory_ratio", "memory ÷\u00a0packed", words.ratio),
     ]
     caption = (
         "A step is the mean of the last epoch. Its floor is its matrix work over the device's "
-        "measured matrix rate. The last five columns are multiples of the same method on packed: "
-        f"above 1, packed is faster or smaller. {conditions(results)}"
+        "measured matrix rate. ÷ packed is the row's time or peak memory over that of the same "
+        "method on packed: 2× is twice as slow, or twice as large. "
+        f"{over_seeds(results)}. {conditions(results)}"
     )
     return Table("steps", "Step time", data, columns, caption)
 

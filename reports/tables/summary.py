@@ -1,7 +1,7 @@
 """The main table: efficiency and accuracy, a row a config."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,7 +10,7 @@ from harness.metrics import METRICS
 from harness.store.records import Trial
 from reports import costs, words
 from reports.notices import collapsed_seeds, notices
-from reports.results import Config, Reading, Results, distinct, trained
+from reports.results import Config, Reading, Results, device_name, distinct, trained
 from reports.tables.table import Column, Table
 
 _MEMORY_SOURCES = {
@@ -44,7 +44,7 @@ def summary_table(results: Results) -> Table:
         Column("model_bytes", costs.SIZE.title, words.size, spare=2),
     ]
     rows = words.counted(len(results.truth), "test row")
-    caption = f"Means over seeds (± standard deviation) on {rows}. {conditions(results)}"
+    caption = f"{over_seeds(results)}, on {rows}. {conditions(results)}"
     title = f"{results.suite.name}: efficiency and accuracy"
     return Table("summary", title, data, columns, caption.strip(), notices(results))
 
@@ -54,6 +54,22 @@ def metric_name(results: Results) -> str:
     if only := results.suite.metric_labels:
         return f"{name.removeprefix('macro-') if len(only) == 1 else name} of {words.listed(only)}"
     return name
+
+
+def over_seeds(results: Results) -> str:
+    """What a table's figures are."""
+    if all(len(config.ok) == 1 for config in results.finished):
+        return "One seed a config"
+    return "Means over seeds (± standard deviation)"
+
+
+def bars(configs: Sequence[Config]) -> str:
+    """What a figure's error bars are. A missing bar must not pass for a small one."""
+    lone = [config.name for config in configs if config.seed_noise_unknown]
+    if all(len(config.ok) == 1 for config in configs):
+        return "One seed a config, so there are no error bars."
+    lacking = f"; one seed gives none for {words.listed(lone)}" if lone else ""
+    return f"Bars are one standard deviation over seeds{lacking}."
 
 
 def conditions(results: Results) -> str:
@@ -70,11 +86,7 @@ def conditions(results: Results) -> str:
 
 
 def _device(trial: Trial) -> str | None:
-    if not trained(trial):
-        return None
-    if trial.hardware.device == "cuda":
-        return trial.hardware.name
-    return f"{trial.hardware.name}, {words.counted(trial.hardware.threads, 'thread')}"
+    return device_name(trial.hardware) if trained(trial) else None
 
 
 def _by_config(results: Results, fact: Callable[[Config], str | None]) -> str:
@@ -117,6 +129,7 @@ def _row(results: Results, config: Config) -> dict[str, Any]:
         "seeds_pending": config.pending,
         "seeds_collapsed": len(collapsed_seeds(results, config)),
         "seeds_disturbed": sum(bool(trial.usage.disturbed) for trial in config.ok),
+        "seeds_resumed": sum(trial.resumed_after_epoch is not None for trial in config.ok),
         **{
             f"{part}_params": mean(parameters(part))
             for part in ("trainable", "adapter", "head", "total")

@@ -25,6 +25,8 @@ class Column:
     """The data's columns with the ends of its interval, shown as `(low to high)`."""
     spare: int = 0
     """A terminal that is too narrow leaves out the highest first, and never a column with 0."""
+    spare_interval: bool = False
+    """Such a terminal leaves out its interval before any column."""
 
     @property
     def is_text(self) -> bool:

@@ -35,6 +35,9 @@ def choose(results: Results, comparisons: list[Comparison], cost: Cost) -> Choic
             return spent(one) == spent(other)
         return ratio(readings(one, cost), readings(other, cost)).may_be(1)
 
+    def saves(one: Config, other: Config) -> bool:
+        return spent(one) < spent(other) and not ties(one, other)
+
     def status(config: Config) -> str:
         return "within" if config is results.baseline else by_name[config.name].status
 
@@ -44,9 +47,11 @@ def choose(results: Results, comparisons: list[Comparison], cost: Cost) -> Choic
     priced = [c for c in results.finished if comparable(results, c, cost) or needs_no_gpu(c, cost)]
     priced.sort(key=lambda config: (spent(config), config is not results.baseline))
     shown = [config for config in priced if status(config) == "within"]
-    cheaper = priced
-    if shown:
-        cheaper = [c for c in priced if spent(c) < spent(shown[0]) and not ties(c, shown[0])]
+    if results.baseline in shown:
+        # A saving that may be noise is no reason to leave the baseline.
+        cheapest = next(c for c in shown if c is results.baseline or saves(c, results.baseline))
+        shown.sort(key=lambda config: config is not cheapest)
+    cheaper = [config for config in priced if not shown or saves(config, shown[0])]
     undecided = [config for config in cheaper if status(config) == "undecided"]
     hopeful = list(filter(looks_within, undecided))
     closest = sorted(undecided, key=lambda config: -by_name[config.name].difference.value)

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
+from harness.metrics import score
 from harness.store.records import Trial
 from reports import words
 from reports.notices import collapsed_seeds
@@ -22,6 +25,7 @@ def flags(results: Results, comparisons: list[Comparison]) -> Iterator[Flag]:
     yield from _baseline_failures(results)
     if comparisons:
         yield from _weak_baseline(results, comparisons)
+        yield from _easy_matches(results, comparisons)
         yield from _measurement(results)
 
 
@@ -60,6 +64,48 @@ def _weak_baseline(results: Results, comparisons: list[Comparison]) -> Iterator[
         )
 
 
+def baseline_is_trivial(results: Results) -> bool:
+    """Then a model that has learnt nothing is within the margin."""
+    _, constant = best_constant(results)
+    return constant >= (results.baseline.mean(results.score) or 0) - results.suite.margin
+
+
+def best_constant(results: Results) -> tuple[str, float]:
+    """The label that scores best when it is given to every test row, and its score."""
+    classes = len(results.labels)
+    true = np.bincount(results.truth, minlength=classes)
+    scores = score(
+        results.suite.metric,
+        np.diag(true),
+        np.broadcast_to(true, (classes, classes)),
+        np.eye(classes) * true.sum(),
+        results.suite.metric_classes(results.labels),
+    )
+    return results.labels[scores.argmax()], float(scores.max())
+
+
+def _easy_matches(results: Results, comparisons: list[Comparison]) -> Iterator[Flag]:
+    """Ways to be within the margin without having learnt the task."""
+    if baseline_is_trivial(results):
+        label, constant = best_constant(results)
+        yield Flag(
+            "baseline_trivial",
+            f"Always answering {label} scores {words.score(constant)}, which comes within the "
+            "margin of the baseline. Train a better baseline, or choose another metric or margin.",
+        )
+    standing = (results.config(c.config) for c in comparisons if c.status != "worse")
+    if collapsed := [config.name for config in standing if collapsed_seeds(results, config)]:
+        text = f"{words.listed(collapsed)} collapsed to one class on at least one seed."
+        yield Flag("collapsed", text)
+    test = results.audit.splits["test"]
+    if (leaked := (test.also_in_train or 0) / test.rows) > results.suite.margin:
+        yield Flag(
+            "test_in_train",
+            f"{words.share(leaked)} of the test texts are also in train, which favours a config "
+            "that memorises.",
+        )
+
+
 def _still_improving(trial: Trial, metric: str) -> bool:
     curve = [epoch.scores[metric] for epoch in trial.epochs]
     return len(curve) > 1 and curve[-1] > max(curve[:-1])
@@ -67,7 +113,7 @@ def _still_improving(trial: Trial, metric: str) -> bool:
 
 def _measurement(results: Results) -> Iterator[Flag]:
     finished = results.finished
-    if lone := [c.name for c in finished if len(c.ok) == 1 and not c.deterministic]:
+    if lone := [c.name for c in finished if c.seed_noise_unknown]:
         yield Flag(
             "one_seed",
             f"Seed noise is unknown for {words.listed(lone)} (one seed). The intervals concerned "

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from reports import costs, words
+from reports.notices import collapsed_seeds
 from reports.results import Results
 from reports.stats.intervals import Estimate
 from reports.stats.margin import MOST_SEEDS
 from reports.tables.summary import metric_name
 from reports.verdict.choose import Choice, needs_no_gpu
 from reports.verdict.compare import Comparison
+from reports.verdict.flags import baseline_is_trivial
 
 
 def sentences(
@@ -21,7 +23,19 @@ def sentences(
         return [f"No verdict: the baseline, {baseline.name}, {state}."]
     if not comparisons:
         return [f"No verdict: only the baseline, {baseline.name}, has results."]
-    return list(_Wording(results, comparisons, choices).sentences())
+    headline, *details = _Wording(results, comparisons, choices).sentences()
+    return [headline + _caveat(results, comparisons), *details]
+
+
+def _caveat(results: Results, comparisons: list[Comparison]) -> str:
+    """What undoes the headline goes with it, for a reader who stops there."""
+    if baseline_is_trivial(results):
+        return " But a constant answer scores about as well as the baseline, so this shows little."
+    if collapsed_seeds(results, results.baseline):
+        return " But a seed of the baseline collapsed, which lowers the bar."
+    if not any(found.seed_noise_known for found in comparisons):
+        return " One seed is too few to decide."
+    return ""
 
 
 def what_would_settle(comparison: Comparison) -> str:
@@ -29,7 +43,7 @@ def what_would_settle(comparison: Comparison) -> str:
     if comparison.seeds_failed:
         return f"{words.counted(comparison.seeds_failed, 'seed')} failed; mend that first."
     if not comparison.seed_noise_known:
-        return "Run three or more seeds to settle it."
+        return "Run three or more seeds first; settling it may also take a larger test set."
     if needs is None:
         return "It is too near the margin for any practical number of seeds or rows to settle it."
     if needs.test_rows is None:
@@ -75,8 +89,7 @@ class _Wording:
             yield f"No {which} is shown to be {self.within}{self.advice(time)}"
         if time.contender:
             yield self.contender(self.by_name[time.contender], decided)
-        if shown:
-            yield from filter(None, map(self.by_cost, ("memory", "size")))
+        yield from filter(None, map(self.by_cost if shown else self.guess_by, ("memory", "size")))
 
     def advice(self, time: Choice) -> str:
         if time.best_guess in self.by_name:
@@ -107,6 +120,12 @@ class _Wording:
             text += f" The best guess, not shown to be within the margin, is {choice.best_guess}."
         return text
 
+    def guess_by(self, kind: str) -> str | None:
+        name = self.choices[kind].best_guess
+        if name is None or name == self.baseline:
+            return None
+        return f"By {self.costs[kind].title}, the best guess is {name}{self.saving(kind, name)}."
+
     def saving(self, kind: str, name: str) -> str:
         cost = self.costs[kind]
         if needs_no_gpu(self.results.config(name), cost):
@@ -116,6 +135,8 @@ class _Wording:
             return ""
         ends = [words.ratio(end) for end in (found.low, found.high) if end is not None]
         interval = f" ({' to '.join(ends)})" if len(set(ends)) == 2 else ""
+        if not ends and cost is not costs.SIZE:
+            interval = " (measured once)"
         return f", at {words.ratio(found.value)} the {cost.title} of {self.baseline}{interval}"
 
     def ties(self, choice: Choice) -> str:

@@ -7,7 +7,7 @@ from rich.console import Console
 
 from harness.errors import InputError
 from harness.store.folder import RunFolder
-from reports.build import build_report
+from reports.build import build_report, write_summary
 from reports.terminal import show
 from tests.reports.synthetic import Row, write_run
 
@@ -84,3 +84,11 @@ def test_bad_options_are_refused_before_anything_is_written(tmp_path):
     assert not folder.report_dir.exists()
     with pytest.raises(InputError, match="not a run folder"):
         build_report(RunFolder(tmp_path / "trials"))
+
+
+def test_a_new_summary_leaves_nothing_of_an_older_report(hostile_report, tmp_path):
+    shutil.copytree(hostile_report.path, tmp_path / "report")
+    (tmp_path / "report/figures/mine.png").touch()
+    write_summary(write_run(tmp_path, [Row("a")]))
+    left = {path.name for path in (tmp_path / "report").rglob("*") if path.is_file()}
+    assert left == {"mine.png", "summary.md", "summary.csv", "summary.tex", "summary.json"}

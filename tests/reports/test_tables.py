@@ -11,10 +11,12 @@ from harness.errors import InputError
 from reports import words
 from reports.build import write_summary
 from reports.tables import audit
+from reports.tables.comparisons import comparisons_table
 from reports.tables.details import epochs_table
 from reports.tables.formats import render
 from reports.tables.steps import steps_table
-from reports.tables.summary import summary_table
+from reports.tables.summary import bars, summary_table
+from reports.verdict.compare import compare
 from tests.reports.synthetic import Row, rank_study, write_run
 
 PROMISED = """
@@ -63,7 +65,7 @@ def test_nothing_is_dropped_in_silence(results_of):
     ]
     table = summary_table(results_of(rows))
     counts = table.data.filter(like="seeds_").to_numpy().tolist()
-    assert counts[:3] == [[1, 2, 0, 0, 0], [2, 0, 1, 0, 1], [2, 0, 0, 1, 0]]
+    assert counts[:3] == [[1, 2, 0, 0, 0, 0], [2, 0, 1, 0, 1, 0], [2, 0, 0, 1, 0, 0]]
     notes = "\n".join(table.notes)
     for expected in (
         "a (seeds 2 and 3): failed, out of memory. Tried to take 9 GiB. Lower batch_size.",
@@ -158,3 +160,37 @@ def test_an_unknown_format_names_the_nearest(report):
 )
 def test_numbers_read_plainly(show, value, text):
     assert show(value) == text
+
+
+def test_a_continued_trial_is_told_and_has_no_part_in_the_energy(results_of):
+    results = results_of([Row("a", time_noise=0)], gpu=True)
+    continued = results.baseline.ok[1]
+    continued.resumed_after_epoch, continued.usage.energy_j = 2, None
+    table = summary_table(results)
+    assert table.data.loc[0, ["seeds_resumed", "energy_j"]].tolist() == [1, 700]
+    (note,) = table.notes
+    assert note.startswith("a (seed 2): interrupted, and continued after epoch 2.")
+    assert note.endswith("no energy figure.")
+
+
+@pytest.mark.parametrize(
+    ("pending", "noise", "error_bars"),
+    [
+        ({}, "test rows and seeds.", "over seeds."),
+        ({"b": (2, 3)}, "for b (one seed) from test rows alone.", "gives none for b."),
+        (dict.fromkeys("abc", (2, 3)), "are too narrow.", "no error bars."),
+    ],
+)
+def test_captions_claim_no_seed_noise_that_was_not_measured(results_of, pending, noise, error_bars):
+    results = results_of([Row(name, pending=pending.get(name, ())) for name in "abc"])
+    assert noise in comparisons_table(results, compare(results)).caption
+    assert bars(results.finished).endswith(error_bars)
+
+
+def test_cost_ratios_have_intervals_and_say_what_they_divide(results_of):
+    results = results_of([Row("a"), Row("b", engine="stock", fit_s=30)], floor=True)
+    found = compare(results)
+    assert f"({found[0].ratios['time'].low:.2f}× to " in render(
+        comparisons_table(results, found), "md"
+    )
+    assert "fit ÷\u00a0packed" in render(steps_table(results), "md")

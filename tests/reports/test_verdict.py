@@ -164,3 +164,42 @@ def test_a_baseline_without_costs_still_judges_scores(verdict_of):
     verdict = verdict_of([Row("published", method="predictions"), Row("a"), Row("b", fit_s=2)])
     assert verdict.headline.startswith("Use b: ")
     assert verdict.comparisons[0].ratios == {}
+
+
+def test_a_saving_that_may_be_noise_does_not_displace_the_baseline(verdict_of):
+    verdict = verdict_of([full(time_noise=0.1), Row("a", fit_s=25.5, time_noise=0.1)])
+    (found,) = verdict.comparisons
+    assert found.status == "within"
+    assert found.ratios["time"].value < 1 < found.ratios["time"].high
+    assert verdict.headline.endswith("keep full. It ties with a.")
+
+
+def test_one_seed_promises_nothing(verdict_of):
+    verdict = verdict_of([full(), Row("lora")], seeds=[1])
+    assert verdict.headline.endswith("(measured once). One seed is too few to decide.")
+    assert "may also take a larger test set" in verdict.details[0]
+    assert verdict.details[-1].startswith("By saved size, the best guess is lora, at 0.01×")
+
+
+def test_matching_a_baseline_that_learnt_nothing_is_no_plain_win(verdict_of):
+    truth = np.arange(3000) % 20 == 0
+    almost_constant = [np.arange(3000) == 20 * seed for seed in range(3)]
+    rows = [
+        full(predicted=np.array(almost_constant, int)),
+        Row("lora", predicted=np.zeros((3, 3000), int)),
+    ]
+    verdict = verdict_of(rows, truth=truth.astype(int), metric="accuracy")
+    assert statuses(verdict) == {"lora": "within"}
+    assert "But a constant answer scores about as well" in verdict.headline
+    assert kinds(verdict) == ["baseline_trivial", "collapsed"]
+    assert "Always answering negative scores 0.9500" in verdict.flags[0].text
+
+
+def test_a_collapsed_seed_of_the_baseline_is_in_the_headline(verdict_of):
+    truth = np.arange(3000) % 3
+    verdict = verdict_of([full(predicted=[truth, truth, truth * 0]), Row("lora")], truth=truth)
+    assert verdict.headline.endswith("collapsed, which lowers the bar.")
+
+
+def test_a_leak_larger_than_the_margin_is_flagged(verdict_of):
+    assert "test_in_train" in kinds(verdict_of([full(), Row("lora")], size=50))
