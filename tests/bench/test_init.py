@@ -1,10 +1,12 @@
 """`bench init`, then `bench run`, is all that it takes."""
 
+import pandas as pd
 import pytest
 
 import bench
 from harness.data.load import load_dataset
 from harness.suite.load import load_suite
+from tests.commands import command
 from tests.harness.data.samples import HEADER, delimited, labelled, save, save_workbook
 
 ROWS = [[f"Plain remark number {n}", ("bad", "good")[n % 2]] for n in range(40)]
@@ -72,3 +74,16 @@ def test_a_bad_setting_writes_nothing(tmp_path, setting, message):
             save(tmp_path / "a.csv", [HEADER, *ROWS]), out=tmp_path / "a.toml", set=[setting]
         )
     assert not (tmp_path / "a.toml").exists()
+
+
+def test_the_commands_from_a_refusal_to_a_score(tmp_path):
+    save(tmp_path / "shop.csv", NEEDS_A_KEY["encoding"][0])
+    refused = command("init", "shop.csv", cwd=tmp_path)
+    assert refused.returncode == 2
+    assert 'data.encoding = "cp1251"' in refused.stderr
+    started = command("init", "shop.csv", "--set", "data.encoding=cp1251", cwd=tmp_path)
+    assert "Очень хороший товар" in started.stdout
+    ran = command("run", "shop.toml", "--only", "svm", "--set", "seeds=[1]", cwd=tmp_path)
+    assert ran.returncode == 0, ran.stderr
+    summary = pd.read_csv(tmp_path / "runs/shop/report/summary.csv", index_col="config")
+    assert summary.loc["svm", "seeds_ok"] == 1
