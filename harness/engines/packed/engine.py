@@ -46,6 +46,8 @@ class PackedEngine:
         self.optimizer = recipe.optimizer(model, capturable=self._on_gpu)
         self.scaler = accelerator.scaler
         self.step = Step(self.encoder, recipe.loss(self._device), self.optimizer, accelerator)
+        if not self._on_gpu and (words := model.get_input_embeddings()).weight.requires_grad:
+            self.step.keep_gradient(words)
         self.graphs: Graphs | None = None
         self.packer = Packer(
             tokens,

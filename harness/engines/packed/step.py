@@ -18,9 +18,20 @@ class Step:
         self._encoder, self._loss, self._optimizer = encoder, loss, optimizer
         self._scaler = accelerator.scaler or torch.GradScaler(enabled=False)
         self._trained = [tensor for group in optimizer.param_groups for tensor in group["params"]]
+        self._kept_gradients: dict[torch.Tensor, torch.Tensor] = {}
         self.loss_sum = torch.zeros((), device=accelerator.device)
 
+    def keep_gradient(self, table: torch.nn.Embedding) -> None:
+        """Add a batch's rows to one lasting dense gradient. The update is still AdamW's.
+
+        On a CPU, allocating a new one of the whole table takes up to a sixth of a step.
+        """
+        table.sparse = True
+        self._kept_gradients[table.weight] = torch.zeros_like(table.weight)
+
     def __call__(self, batch: Batch) -> None:
+        for weight, gradient in self._kept_gradients.items():
+            weight.grad = gradient.zero_()
         loss = self._loss(self._encoder(batch), batch.labels)
         self._scaler.scale(loss).backward()
         self._scaler.unscale_(self._optimizer)

@@ -110,11 +110,13 @@ class Rig:
         labels = torch.from_numpy(self.rows.labels[rows]).to(logits.device)
         self.model.zero_grad()
         torch.nn.functional.cross_entropy(logits, labels).backward()
-        return {name: p.grad.cpu() for name, p in self.model.named_parameters() if p.requires_grad}
+        return {name: p.grad.to_dense().cpu() for name, p in self._trained()}
 
     def weights(self):
-        trained = ((name, p) for name, p in self.model.named_parameters() if p.requires_grad)
-        return {name: p.detach().cpu().clone() for name, p in trained}
+        return {name: p.detach().cpu().clone() for name, p in self._trained()}
+
+    def _trained(self):
+        return ((name, p) for name, p in self.model.named_parameters() if p.requires_grad)
 
     def train(self):
         """Every epoch's loss. The weights stay as the last step left them."""

@@ -39,7 +39,9 @@ def test_a_step_reads_no_tensor_back_to_the_host(rig, monkeypatch, family, metho
     packed = rig("packed", family, method, dropout=True, precision="bf16")
     engine, seen = packed.engine, set()
     engine.set_training(True)
+    # As on a GPU.
     engine.packer = replace(engine.packer, layout="padded")
+    packed.model.get_input_embeddings().sparse = False
 
     class Record(TorchDispatchMode):
         def __torch_dispatch__(self, function, types, args=(), kwargs=None):
