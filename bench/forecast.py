@@ -15,12 +15,17 @@ class Forecast:
         self._trial_s = {t.config: t.times.trial_s for t in finished if t.times.trial_s}
         self._step_s: float | None = None
         self._job: Job | None = None
-        self._started = 0.0
+        self._started, self._steps_are_done = 0.0, False
         self._marks: list[tuple[float, int]] = []
 
     def begin_trial(self, job: Job) -> None:
         self._waiting.remove(job)
         self._job, self._started, self._marks = job, self._now(), []
+        self._steps_are_done = not job.inspection.steps
+
+    def end_steps(self) -> None:
+        """From here on, the pace of the steps says nothing of the time left."""
+        self._steps_are_done = True
 
     def step(self, done: int) -> None:
         self._marks[1:] = [(self._now(), done)]  # the first mark stays, the latest follows it
@@ -37,6 +42,8 @@ class Forecast:
             return 0.0
         elapsed = self._now() - self._started
         whole = self._trial_s.get(self._job.config)
+        if self._steps_are_done and whole is None:
+            return None
         if (pace := self._pace_s()) is not None:
             steps_s = ((self._job.inspection.steps or 0) - self._marks[-1][1]) * pace
             # An earlier seed also knows what follows the steps: prediction and saving.

@@ -77,6 +77,8 @@ class Display(Listener):
 
     def phase(self, phase: str) -> None:
         self._status = DOING[phase]
+        if phase == "predict":
+            self._forecast.end_steps()
 
     def step(self, done: int) -> None:
         self._steps = done
@@ -107,6 +109,7 @@ class Display(Listener):
         if (job := self._job) is None:
             return Text(self._status)
         bars = Table.grid(padding=(0, 2))
+        bars.add_column(max_width=28, no_wrap=True, overflow="ellipsis")
         bars.add_row(
             Text(_title(job)),
             ProgressBar(job.inspection.steps, self._steps, width=20),

@@ -7,8 +7,8 @@ from itertools import chain, count, islice
 from bench.progress import Display
 from harness.data.copies import text_keys
 from harness.data.examples import Dataset
-from harness.running import ledger
 from harness.running.job import Job
+from harness.running.manifest import describe_run
 from harness.running.plan import Plan
 from harness.running.runner import execute
 from harness.store.folder import RunFolder, write_record
@@ -82,6 +82,6 @@ def train_until_decided(
 
 
 def _record(plan: Plan, folder: RunFolder) -> None:
-    run = ledger.describe_run(plan, folder, None, False)
+    run = describe_run(plan, folder, None, False)
     run.suite = run.suite.model_copy(update={"seeds": [*dict.fromkeys(j.seed for j in plan.jobs)]})
     write_record(folder.run_file, run)

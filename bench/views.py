@@ -23,7 +23,7 @@ def show_dry_run(plan: DryRun, console: Console) -> None:
     pending = plan.trials[plan.trials["status"] != "finished"]
     show_text(
         f"{len(pending)} of {words.counted(len(trials), 'trial')} to run, with "
-        f"{words.counted(pending['steps'].sum(), 'step')}. They need about "
+        f"{words.counted(pending['steps'].sum(), 'step')}. They need up to "
         f"{words.size(plan.disk_bytes)} of disk in {plan.path}; "
         f"{words.size(plan.free_bytes)} is free.",
         console,

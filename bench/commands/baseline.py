@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from bench.arguments import check_tolerance, chosen
+from bench.arguments import check_tolerance
 from harness.store.folder import RunFolder
+from harness.suite.overrides import chosen
 from reports.gate.baseline_file import write_baseline
 from reports.gate.snapshot import baseline_table, snapshot
 from reports.results import Results

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from bench.arguments import listed
 from harness.store.folder import RunFolder
+from harness.suite.overrides import listed
 from reports.devices.build import DeviceReport, build_comparison
 
 

@@ -9,9 +9,8 @@ from math import isfinite
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.arguments import check_tolerance, chosen, listed
-from bench.commands.run import DryRun
-from bench.commands.run import _dry_run as plan_dry_run
+from bench.arguments import check_tolerance
+from bench.commands.run import DryRun, describe
 from bench.progress import Display
 from bench.rounds import data_of, queues_of, seeds_to_plan, train_until_decided
 from harness.errors import InputError
@@ -19,6 +18,7 @@ from harness.running import ledger
 from harness.running.plan import open_plan
 from harness.store.folder import RunFolder
 from harness.suite.load import Suite, load_suite
+from harness.suite.overrides import chosen, listed
 from reports.gate.baseline_file import Baseline, read_baseline
 from reports.gate.change import DEFAULT_MAX_SEEDS, LEAST_SEEDS, MOST_SEEDS
 from reports.gate.outputs import write_result, write_stopped
@@ -116,7 +116,7 @@ def _train(
         SharedRows(baseline.data, data_of(plan.dataset), study)  # refuse before any training
         if dry_run:
             jobs = [job for queue in queues_of(plan, baseline, max_seeds).values() for job in queue]
-            return plan_dry_run(replace(plan, jobs=jobs), folder)
+            return describe(replace(plan, jobs=jobs), folder)
         for note in plan.dataset.notes:
             Display(study.metric, lambda: None, quiet=not progress).say(note)
         with ledger.locked(folder):

@@ -37,7 +37,7 @@ class DryRun:
     trials: pd.DataFrame
     """config, seed, method, device, steps, model_bytes, status."""
     disk_bytes: int
-    """An estimate of the most that the trials still to run will take at one time."""
+    """The most that the trials still to run will take at one time."""
     free_bytes: int
     notes: list[str]
 
@@ -55,13 +55,13 @@ def run(
     progress: bool = True,
 ) -> RunResult | DryRun:
     """Train what the run folder lacks, then report. The arguments are the command's options."""
-    loaded = load_suite(suite, _listed(set), data)
+    loaded = load_suite(suite, set, data)
     folder = RunFolder(out or Path("runs") / loaded.study.name)
     ledger.earlier_run(folder)  # refuse a wrong folder before the slow part
     display = Display(loaded.study.metric, lambda: write_summary(folder), quiet=not progress)
-    with display, open_plan(loaded, _listed(only), device, threads) as plan:
+    with display, open_plan(loaded, only, device, threads) as plan:
         if dry_run:
-            return _dry_run(plan, folder)
+            return describe(plan, folder)
         for note in plan.dataset.notes:
             display.say(note)
         with ledger.locked(folder):
@@ -72,11 +72,7 @@ def run(
             return RunResult(folder.path, build_report(folder), failed)
 
 
-def _listed(values: Sequence[str]) -> Sequence[str]:
-    return [values] if isinstance(values, str) else values
-
-
-def _dry_run(plan: Plan, folder: RunFolder) -> DryRun:
+def describe(plan: Plan, folder: RunFolder) -> DryRun:
     finished = finished_trials(plan, folder)
     trials = pd.DataFrame(
         {
@@ -93,8 +89,8 @@ def _dry_run(plan: Plan, folder: RunFolder) -> DryRun:
     pending = [job for job in plan.jobs if job.key not in finished]
     models = {job.config: job.inspection.model_bytes or 0 for job in pending}.values()
     scores = (plan.dataset.rows["split"] != "train").sum() * (len(plan.dataset.labels) + 2)
-    # One model a config is kept, and a running trial also holds its best epoch and its own model.
-    disk = sum(models) + 2 * max(models, default=0) + len(pending) * scores * BYTES_PER_SCORE
+    passing = max((job.inspection.passing_bytes for job in pending), default=0)
+    disk = sum(models) + passing + len(pending) * scores * BYTES_PER_SCORE
     place = folder.path.resolve()
     free = shutil.disk_usage(next(p for p in (place, *place.parents) if p.exists())).free
     notes = plan.dataset.notes + what_changed(pending, folder, ledger.earlier_run(folder))

@@ -38,9 +38,18 @@ class Checkpoints:
         self._load_weights(self._best)
 
     def save(self) -> None:
-        context, draft = self._context, self._context.scratch / "draft"
+        scratch, older = self._context.scratch, self._saved()
+        try:
+            self._write(scratch / "draft")
+            (scratch / "draft").rename(scratch / f"epoch-{len(self._context.epochs):06}")
+        finally:
+            shutil.rmtree(scratch / "draft", ignore_errors=True)  # half of one only fills the disk
+        for folder in older:
+            shutil.rmtree(folder)
+
+    def _write(self, draft: Path) -> None:
+        context = self._context
         assert context.best_epoch and context.best_validation
-        older = self._saved()
         shutil.rmtree(draft, ignore_errors=True)
         self._save_weights(draft)
         for number, parameter in self._parameters():
@@ -52,9 +61,6 @@ class Checkpoints:
         progress = Progress(epochs=context.epochs, best_epoch=context.best_epoch, scaler=scaler)
         write_record(draft / "progress.json", progress)
         flush(draft)
-        draft.rename(context.scratch / f"epoch-{len(context.epochs):06}")
-        for folder in older:
-            shutil.rmtree(folder)
 
     def resume(self) -> None:
         """Take up the last checkpoint of an earlier attempt, if there is one."""

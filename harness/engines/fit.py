@@ -82,6 +82,8 @@ def fit(settings: FineTuning, train: Examples, validation: Examples, context: Co
             split: Tokens.load(tokens_file(settings, context.task, split))
             for split in ("train", "validation")
         }
+    # Done once for many trials, but charged to each, as the SVM is for its features.
+    context.clock.carried["prepare"] = sum(float(each.seconds) for each in tokens.values())
     details.truncated_share = {split: float(each.cut.mean()) for split, each in tokens.items()}
     details.precision = context.inspection.inputs["precision"]
     recipe = Recipe(settings, train.labels, len(context.task.labels), context.seed)

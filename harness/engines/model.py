@@ -27,7 +27,8 @@ HEAD_DROPOUTS = ("seq_classif_dropout", "classifier_dropout", "classifier_dropou
 
 
 def load_tokenizer(source: str | Path) -> Any:
-    tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    # Padding on the left would move every position, and put padding where the head reads.
+    tokenizer = AutoTokenizer.from_pretrained(source, padding_side="right", trust_remote_code=False)
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     return tokenizer

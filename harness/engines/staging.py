@@ -33,6 +33,7 @@ def inspect(settings: FineTuning, task: Task) -> Inspection:
             skeleton = AutoModelForSequenceClassification.from_config(config)
             _check_tokenizer(settings, tokenizer, skeleton)
             skeleton = adapt(skeleton, settings)
+    size = 4 * sum(tensor.numel() for tensor in skeleton.parameters() if tensor.requires_grad)
     return Inspection(
         inputs={
             "model": found.revision,
@@ -40,7 +41,9 @@ def inspect(settings: FineTuning, task: Task) -> Inspection:
         },
         locations={"model": found.folder},
         steps=settings.epochs * math.ceil(task.rows["train"] / settings.batch_size),
-        model_bytes=4 * sum(p.numel() for p in skeleton.parameters() if p.requires_grad),
+        model_bytes=size,
+        # The best epoch, and a new checkpoint beside the old: each has weights, moments and best.
+        passing_bytes=size * (1 + 4 * min(settings.epochs - 1, 2)),
     )
 
 

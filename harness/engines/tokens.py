@@ -1,9 +1,10 @@
 """Tokenised texts, stored end to end without padding."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +24,8 @@ class Tokens:
     lengths: np.ndarray
     cut: np.ndarray
     """For each row, whether `max_length` cut it."""
+    seconds: float = 0.0
+    """What cleaning and tokenising took."""
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -40,7 +43,7 @@ class Tokens:
         return np.cumsum(self.lengths) - self.lengths
 
     def save(self, path: Path) -> None:
-        np.savez(path, ids=self.ids, types=self.types, lengths=self.lengths, cut=self.cut)
+        np.savez(path, **{field.name: getattr(self, field.name) for field in fields(self)})
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -49,6 +52,7 @@ class Tokens:
 
 
 def tokenize(tokenizer: Any, examples: Examples, settings: FineTuning) -> Tokens:
+    began = perf_counter()
     columns = [examples.texts] if examples.pairs is None else [examples.texts, examples.pairs]
     chunks = [
         _tokenize_chunk(
@@ -58,7 +62,8 @@ def tokenize(tokenizer: Any, examples: Examples, settings: FineTuning) -> Tokens
         )
         for start in range(0, len(examples), CHUNK_ROWS)
     ]
-    return Tokens(*(np.concatenate(part) for part in zip(*chunks, strict=True)))
+    ids, types, lengths, cut = (np.concatenate(part) for part in zip(*chunks, strict=True))
+    return Tokens(ids, types, lengths, cut, perf_counter() - began)
 
 
 def _tokenize_chunk(

@@ -25,7 +25,7 @@ class Clock:
     ) -> None:
         self.windows: list[Window] = []
         self.carried: dict[Phase, float] = {}
-        """Seconds from an interrupted attempt."""
+        """Seconds of fitting that another process spent."""
         self._synchronize = synchronize
         self._on_phase = on_phase
         self._open: tuple[Phase, float] | None = None
@@ -66,4 +66,6 @@ class Clock:
         totals = {f"{phase}_s": seconds for phase, seconds in self.carried.items()}
         for phase, start, end in self.windows:
             totals[f"{phase}_s"] = totals.get(f"{phase}_s", 0) + end - start
-        return Times(**totals, fit_s=self.fit_s() or None)
+        return Times(
+            **totals, fit_s=self.fit_s() or None, carried_s=sum(self.carried.values()) or None
+        )

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from time import perf_counter
 
+import joblib
 import psutil
 
 from harness.store.records import Hardware
@@ -49,8 +50,7 @@ class OtherLoad:
 def _default_threads() -> int:
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
         return int(asked)
-    cores = psutil.cpu_count(logical=False) or os.cpu_count() or 1
-    return min(cores, len(os.sched_getaffinity(0))) if sys.platform == "linux" else cores
+    return joblib.cpu_count(only_physical_cores=True)  # it heeds affinity and container quotas
 
 
 def _proc_field(file: str, name: str) -> str | None:

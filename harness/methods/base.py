@@ -46,6 +46,8 @@ class Inspection(BaseModel):
     locations: dict[str, Path] = {}
     steps: int | None = None
     model_bytes: int | None = None
+    passing_bytes: int = 0
+    """The most disk that a trial takes only while it runs."""
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Context:
     def resume(self, epochs: list[Epoch], best_epoch: int, best_validation: Prediction) -> None:
         self.epochs, self.resumed_after_epoch = epochs, len(epochs)
         self.best_epoch, self.best_validation = best_epoch, best_validation
-        self.clock.carried = {
+        self.clock.carried |= {
             "train": sum(epoch.train_s for epoch in epochs),
             "validation": sum(epoch.validation_s for epoch in epochs),
         }

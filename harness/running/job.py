@@ -4,7 +4,6 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from harness.methods import METHODS
 from harness.methods.base import Inspection, Task
 from harness.store.folder import digest
 from harness.store.records import Hardware, Trial
@@ -56,14 +55,11 @@ def identity(trial: Job | Trial) -> dict[str, Any]:
         **trial.settings,
         **trial.inputs,
         **trial.versions,
-        **({"hardware": trial.hardware.model_dump()} if METHODS[trial.method].trains else {}),
+        "device": trial.hardware.name,
+        "threads": trial.hardware.threads,
     }
 
 
-def changes(old: Trial, new: Job) -> list[str]:
-    before, after = identity(old), identity(new)
-    return [
-        f"{key} ({before.get(key)} -> {after.get(key)})"
-        for key in before | after
-        if before.get(key) != after.get(key)
-    ]
+def family(trial: Job | Trial) -> str:
+    """The same for trials that differ only in their seed."""
+    return digest(identity(trial) | {"seed": None})

@@ -62,7 +62,12 @@ def open_plan(
             hardware=cpu,
             cache=Path(scratch),
         )
-        dataset.rows.to_parquet(task.rows_file)
+        try:
+            dataset.rows.to_parquet(task.rows_file)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write the data to {scratch}: {error}. Free some space, or set TMPDIR."
+            ) from None
         gpu = _find_gpu(workers, selected, device)
         selected = [c for c in selected if gpu or not c.gpu_only]
         if not selected:

@@ -6,9 +6,12 @@ from itertools import groupby
 from harness.methods import METHODS
 from harness.running import ledger
 from harness.running.failures import from_exit
-from harness.running.job import Job, changes
+from harness.running.job import Job, identity
+from harness.running.manifest import describe_run
+from harness.running.models import SavedModels
 from harness.running.plan import Plan
 from harness.running.workers import Workers
+from harness.store.changes import changes
 from harness.store.folder import TRIAL_FILE, RunFolder, read_record, write_record
 from harness.store.records import Run, Trial
 
@@ -35,7 +38,7 @@ class Listener:
 def execute(plan: Plan, folder: RunFolder, partial: bool, listener: Listener) -> None:
     """The caller holds the folder's lock."""
     earlier = ledger.earlier_run(folder)
-    run = ledger.describe_run(plan, folder, earlier, partial)
+    run = describe_run(plan, folder, earlier, partial)
     finished = finished_trials(plan, folder)
     pending = list({job.key: job for job in plan.jobs if job.key not in finished}.values())
     for message in what_changed(pending, folder, earlier):
@@ -45,15 +48,21 @@ def execute(plan: Plan, folder: RunFolder, partial: bool, listener: Listener) ->
         write_record(folder.run_file, run)  # first, so that an interrupted folder is a run
     ledger.write_data(folder, plan.dataset)
     write_record(folder.run_file, run)
-    ledger.tidy(folder, run, finished)
+    ledger.drop_checkpoints(folder, run, finished)
+    models = SavedModels(folder)
+    models.delete_the_rest()
 
     listener.begin(pending, list(finished.values()))
-    configs = {config.name: config for config in run.configs}
     for _, jobs in groupby(pending, lambda job: job.seed):
         for job in jobs:
             listener.begin_trial(job)
             trial = _run_job(job, plan.workers, folder, listener)
-            ledger.keep_best_model(folder, run, configs[job.config])
+            models.add(trial)
+            for config in run.configs:
+                if config.trials.get(job.seed) == trial.key:
+                    config.model = models.best(job)
+            write_record(folder.run_file, run)
+            models.delete_the_rest()
             listener.end_trial(trial)
         listener.end_round()
 
@@ -70,7 +79,7 @@ def what_changed(pending: list[Job], folder: RunFolder, earlier: Run | None) -> 
     for job in pending:
         key = keys.get(job.config, {}).get(job.seed)
         if key and (old := folder.trial(key)) and old.status == "ok":
-            reasons[job.config] = ", ".join(changes(old, job))
+            reasons[job.config] = ", ".join(changes(identity(old), identity(job)))
     return [f"{name} trains again. What changed: {reason}." for name, reason in reasons.items()]
 
 
@@ -91,10 +100,8 @@ def _run_job(job: Job, workers: Workers, folder: RunFolder, listener: Listener) 
         trial = job.blank_trial()
         trial.failure = from_exit(outcome.code, job.timeout_s)
     if method.trains and outcome.seconds:
-        carried = sum(
-            e.train_s + e.validation_s for e in trial.epochs[: trial.resumed_after_epoch or 0]
-        )
-        trial.times.trial_s = outcome.seconds + carried - (trial.times.checkpoint_s or 0)
+        times = trial.times
+        times.trial_s = outcome.seconds + (times.carried_s or 0) - (times.checkpoint_s or 0)
     if trial.failure:
         (work / "trial" / "worker.log").write_text(outcome.log, encoding="utf-8")
     elif job.study.floor and (precision := trial.details.precision):

@@ -57,7 +57,7 @@ def run_trial(job: Job, folder: Path, emit: Emit) -> None:
             traceback.print_exc()
             trial.failure = from_exception(error)
     # The energy of an interrupted attempt is not known, and a part would pass for the whole.
-    usage, trace = monitor.summarize([] if clock.carried else clock.fit_windows())
+    usage, trace = monitor.summarize([] if context.resumed_after_epoch else clock.fit_windows())
     if job.gpu_uuid:
         device.add_allocator_peaks(usage)
     trial.details, trial.epochs = context.details, context.epochs

@@ -94,7 +94,11 @@ class Workers:
         """The answer to a request without which the run cannot go on."""
         outcome = self.send(preload, {"kind": kind, **arguments})
         if outcome.code:
-            raise RuntimeError(f"A worker ended with status {outcome.code}:\n{outcome.log[-4000:]}")
+            said = outcome.log.strip().rpartition("\n")[2][:300] or f"exit status {outcome.code}"
+            raise InputError(
+                f"Preparing the trials failed ({said}). Check that the model fits in memory, that "
+                f"{self._log.parent.parent} has room, and that the libraries import."
+            )
         return outcome.value
 
     def _stop(self, preload: tuple[str, ...]) -> None:

@@ -49,6 +49,9 @@ class Times(BaseModel):
     save_s: float | None = None
     checkpoint_s: float | None = None
     """Part of no other figure."""
+    carried_s: float | None = None
+    """The part of `fit_s` and `trial_s` that other processes spent: on tokenising, which trials
+    share, and on an interrupted attempt's epochs."""
     trial_s: float | None = None
 
 
@@ -123,6 +126,10 @@ class RunConfig(BaseModel):
     """Every seed gives the same predictions, so there is no seed noise."""
     trials: dict[int, Digest]
     """By seed. A key without a folder is a trial that has not run yet."""
+    model: Digest | None = None
+    """The folder in models/: of all seeds ever run with these settings, the best on validation."""
+    written: Digest | None = None
+    """A digest of the config as the suite file has it, before any --set."""
 
 
 class Run(BaseModel):

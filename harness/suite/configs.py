@@ -11,6 +11,7 @@ from typing import Any
 from harness.errors import InputError, suggest
 from harness.methods import METHODS
 from harness.methods.base import Method
+from harness.store.folder import digest
 from harness.suite.overrides import Override
 from harness.suite.paths import locate
 from harness.suite.validation import validate
@@ -25,7 +26,9 @@ class Config:
     name: str
     method: str
     settings: Method
-    gpu_only: bool = False
+    written: str
+    """A digest of its settings in the file, which tells an edit from an override."""
+    gpu_only: bool
     """Left out of a run that has no GPU."""
 
 
@@ -65,7 +68,9 @@ class _Template:
             raise InputError(f"Unknown method '{self.method}'. {suggest(self.method, METHODS)}")
         self.kind, self.base = METHODS[self.method], base
         self.name = str(own.pop("name", self.method))
-        self.gpu_only = own.pop("gpu_only", False) is True
+        self.gpu_only = own.pop("gpu_only", False)
+        if not isinstance(self.gpu_only, bool):
+            raise InputError(f"gpu_only in config '{self.name}' takes true or false, unquoted.")
         grid = own.pop("grid", {})
         if not isinstance(grid, dict) or not all(isinstance(v, list) and v for v in grid.values()):
             raise InputError(
@@ -76,6 +81,7 @@ class _Template:
             raise InputError(f"Config '{self.name}' sets '{min(both)}' and its grid. Keep one.")
         self.grid: dict[str, list[Any]] = dict(grid)
         self.values = {k: v for k, v in defaults.items() if k in self.kind.model_fields} | own
+        self.written = digest([self.method, repr(sorted(self.values.items()))])
         self.from_command: set[str] = set()
 
     def configs(self, overrides: list[Override], used: set[str]) -> Iterator[Config]:
@@ -95,7 +101,7 @@ class _Template:
             for key in values.keys() & self.kind.paths:
                 values[key] = locate(values[key], Path() if key in from_command else self.base)
             settings = validate(self.kind, values, f"config '{name}'")
-            yield Config(name, self.method, settings, self.gpu_only)
+            yield Config(name, self.method, settings, self.written, self.gpu_only)
 
     def _set_axis(self, override: Override) -> bool:
         key = override.key.removeprefix("grid.")

@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.errors import InputError, suggest
 from harness.suite.configs import SETTINGS, Config, expand
-from harness.suite.overrides import Override, matches
+from harness.suite.overrides import Override, chosen, listed
 from harness.suite.paths import locate
 from harness.suite.schema import DataSpec, Study
 from harness.suite.validation import validate
@@ -24,12 +24,8 @@ class Suite:
     configs: list[Config]
 
     def select(self, patterns: Sequence[str]) -> list[Config]:
-        """The configs that `--only` names; all of them without it."""
-        names = [config.name for config in self.configs]
-        for pattern in patterns:
-            if not any(matches(name, pattern) for name in names):
-                raise InputError(f"--only {pattern} matches no config. {suggest(pattern, names)}")
-        return [c for c in self.configs if any(matches(c.name, p) for p in patterns or ["*"])]
+        names = chosen([config.name for config in self.configs], patterns, "the suite")
+        return [config for config in self.configs if config.name in names]
 
 
 def load_suite(
@@ -52,7 +48,7 @@ def load_suite(
     if "source" in spec:
         spec["source"] = locate(spec["source"], path.parent)
 
-    changes = [Override.parse(written) for written in overrides]
+    changes = [Override.parse(written) for written in listed(overrides)]
     if data is not None:
         changes.insert(0, Override(f"data.source={data}", None, "data.source", str(data)))
     for_configs = [change for change in changes if not _apply(change, table, spec)]

@@ -1,11 +1,12 @@
-"""`--set [GLOB:]KEY=VALUE`."""
+"""`--set [GLOB:]KEY=VALUE` and `--only GLOB`."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, Self
 
-from harness.errors import InputError
+from harness.errors import InputError, suggest
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,22 @@ class Override:
 
     def reaches(self, name: str) -> bool:
         return self.pattern is None or matches(name, self.pattern)
+
+
+def chosen(names: Sequence[str], only: Sequence[str], where: str) -> list[str]:
+    """The config names that `--only` leaves: all of them without it."""
+    patterns = listed(only)
+    for pattern in patterns:
+        if not any(matches(name, pattern) for name in names):
+            raise InputError(
+                f"--only {pattern} matches no config in {where}. {suggest(pattern, names)}"
+            )
+    return [name for name in names if any(matches(name, p) for p in patterns or ["*"])]
+
+
+def listed(values: Sequence[str]) -> Sequence[str]:
+    """A repeatable option may be given to the API as one string."""
+    return [values] if isinstance(values, str) else values
 
 
 def matches(name: str, pattern: str) -> bool:

@@ -7,9 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from harness.errors import InputError
+from harness.store.changes import changes
 from harness.store.records import Trial
 from reports import words
-from reports.gate.facts import changes, settings_of
+from reports.gate.facts import settings_of
 from reports.results import Config, Results, device_name, distinct, trained
 from reports.tables.summary import metric_name
 

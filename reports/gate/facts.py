@@ -1,7 +1,5 @@
 """What shaped a trial, in a form that is the same on every machine."""
 
-from collections.abc import Mapping
-
 from harness.store.records import Trial
 
 _OF_THE_STUDY = ("data", "metric")
@@ -21,11 +19,3 @@ def settings_of(trial: Trial) -> dict[str, str]:
 
 def facts_of(trial: Trial) -> dict[str, str]:
     return settings_of(trial) | trial.versions
-
-
-def changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    return [
-        f"{key} ({before.get(key, 'unset')} -> {after.get(key, 'unset')})"
-        for key in {**before, **after}
-        if before.get(key) != after.get(key)
-    ]

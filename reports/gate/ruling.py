@@ -7,11 +7,12 @@ from typing import Literal
 
 import numpy as np
 
+from harness.store.changes import changes
 from harness.store.records import Trial
 from reports import words
 from reports.gate.baseline_file import BaselineConfig
 from reports.gate.change import LEAST_SEEDS, MOST_SEEDS, Change
-from reports.gate.facts import changes, facts_of
+from reports.gate.facts import facts_of
 from reports.gate.limits import COSTS, CostCheck, check_cost, spent_by
 from reports.gate.rows import SharedRows
 from reports.results import Config, Results

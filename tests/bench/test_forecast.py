@@ -15,6 +15,8 @@ def test_time_left_follows_the_pace_and_then_earlier_seeds():
     for now.s, done in [(5, 1), (15, 6), (23, 10)]:
         forecast.step(done)
     assert (forecast.trial_left_s(), forecast.suite_left_s()) == (180, 180 + 100 + 200)
+    forecast.end_steps()
+    assert forecast.trial_left_s() is None
     now.s = 220
     forecast.end_trial(Fake(status="ok"))
     assert forecast.suite_left_s() == 110 + 220

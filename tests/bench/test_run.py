@@ -116,6 +116,7 @@ def test_times_add_up(done):
         times = trial.times
         assert times.train_s == pytest.approx(sum(epoch.train_s for epoch in trial.epochs))
         assert times.fit_s == pytest.approx(trial.epochs[-1].elapsed_s)
+        assert times.prepare_s > times.carried_s > 0
         assert times.train_s < times.fit_s < times.trial_s - times.load_s - times.predict_s
 
 
@@ -126,10 +127,11 @@ def test_an_svm_is_not_charged_with_torchs_memory(done):
 
 def test_the_best_epoch_and_seed_are_picked_on_validation(done):
     folder = RunFolder(done.run)
-    for trials in trials_of(done.run).values():
+    for config, trials in zip(folder.run().configs, trials_of(done.run).values(), strict=True):
         scores = [trial.validation_scores["macro_f1"] for trial in trials]
         kept = [folder.model_dir(trial.key).exists() for trial in trials]
         assert kept == [place == np.argmax(scores) for place in range(2)]
+        assert config.model == trials[np.argmax(scores)].key
         for trial in trials:
             if epochs := [epoch.scores["macro_f1"] for epoch in trial.epochs]:
                 assert trial.best_epoch == np.argmax(epochs) + 1
@@ -183,6 +185,27 @@ def test_only_never_shrinks_the_run_and_no_finished_trial_changes(done, tmp_path
     assert all(file.read_bytes() == content for file, content in files.items())
     with pytest.raises(bench.InputError, match="data has changed since 'full'"):
         bench.run(done.suite, out=run, only=["svm"], set=["data.max_test=99"], progress=False)
+
+
+def test_only_refuses_to_stand_beside_an_edited_config_or_other_threads(tmp_path):
+    def run(c, *only, **options):
+        configs = [f"{{name = 'a', method = 'tfidf_svm', c = {c}}}", CONFIGS[-1]]
+        suite = write_suite(tmp_path, configs)
+        return bench.run(suite, out=tmp_path / "run", only=only, progress=False, **options)
+
+    run(0.5, threads=1)
+    with pytest.raises(bench.InputError, match="config has changed since 'a'"):
+        run(2.0, "svm", threads=1)
+    with pytest.raises(bench.InputError, match="threads has changed since 'a'"):
+        run(0.5, "svm", threads=2)
+    assert run(0.5, "svm", threads=1, set="c=3").summary["seeds_ok"].tolist() == [1, 1]
+
+
+def test_a_config_keeps_its_model_when_its_seeds_change(done, tmp_path):
+    run = shutil.copytree(done.run, tmp_path / "run")
+    suite, folder = write_suite(tmp_path, CONFIGS[-1:], seeds=[2]), RunFolder(run)
+    bench.run(suite, out=run, progress=False)
+    assert LinearModel.load(folder.model_dir(folder.run().configs[0].model)).labels
 
 
 def test_an_edited_data_file_trains_again_and_a_moved_one_does_not(tmp_path):

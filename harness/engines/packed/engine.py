@@ -105,7 +105,7 @@ class PackedEngine:
         self.set_training(False)
         rows = self._recipe.batches(0)[0][:CHECKED_ROWS]
         features = [self.packer.tokens[row] for row in rows]
-        padded = self._tokenizer.pad(features, padding_side="right", return_tensors="pt")
+        padded = self._tokenizer.pad(features, return_tensors="pt")
         with torch.no_grad(), self._accelerator.autocast():
             library = self.model(**padded.to(self._device), output_hidden_states=True)
         batch = self.on_device(*self.packer.pack(rows))

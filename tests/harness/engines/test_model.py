@@ -1,6 +1,6 @@
 import pytest
 import torch
-from transformers import AutoModel, RobertaConfig, RobertaForSequenceClassification
+from transformers import AutoModel, AutoTokenizer, RobertaConfig, RobertaForSequenceClassification
 
 from harness.engines.model import adapt, build_model, count_parameters, load_config, load_tokenizer
 from harness.methods.transformer import Full, Lora
@@ -22,6 +22,12 @@ def test_roberta_bases_parameters(rank, trainable):
     assert (counts.trainable, counts.head) == (trainable, 592_899)
     assert counts.adapter == (trainable - counts.head if rank else None)
     assert counts.total == 124_647_939 + (counts.adapter or 0)
+
+
+def test_padding_is_on_the_right_whatever_the_tokenizer_says(tiny_model, tmp_path):
+    AutoTokenizer.from_pretrained(tiny_model(), padding_side="left").save_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path).padding_side == "left"
+    assert load_tokenizer(tmp_path)(["the", "the the"], padding=True)["attention_mask"][0][0] == 1
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "distilbert"])

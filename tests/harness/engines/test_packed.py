@@ -12,6 +12,7 @@ from harness.engines.packed.batch import Packer
 from harness.engines.packed.dropout import Dropout
 from harness.engines.packed.families import NotCovered
 from harness.engines.packed.floor import step_flops
+from harness.engines.staging import tokens_file
 from harness.engines.tokens import Tokens
 
 ROWS = np.arange(16)
@@ -94,10 +95,14 @@ def test_a_rehearsed_step_leaves_no_trace(rig):
     assert_close(rehearsed.weights(), plain.weights(), atol=0, rtol=0)
 
 
-def test_the_self_check_catches_a_wrong_forward_pass(rig, monkeypatch):
+def test_a_wrong_forward_pass_fails_the_self_check_and_trains_on_stock(rig, monkeypatch):
     monkeypatch.setattr(Attention, "__call__", lambda self, query, key, value, rate: value)
-    with pytest.raises(NotCovered, match="forward pass"):
-        rig().engine.warm_up()
+    trial = rig(method="lora")
+    for split in ("train", "validation"):
+        trial.tokens.save(tokens_file(trial.settings, trial.context.task, split))
+    trial.settings.fit(trial.rows, trial.rows, trial.context)
+    assert (trial.context.details.engine, len(trial.context.epochs)) == ("stock", 4)
+    assert "self-check: its forward pass" in trial.context.details.engine_note
 
 
 def test_the_self_check_catches_another_mask_in_the_backward_pass(rig, monkeypatch):

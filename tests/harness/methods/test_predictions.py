@@ -49,6 +49,8 @@ def test_one_file_a_seed_and_no_costs(tmp_path):
     scores = [trial.test_scores["accuracy"] for trial in trials_of(result.path)["predictions"]]
     assert scores == pytest.approx([1, 1 / 3])
     assert result.summary[["fit_s", "trial_s", "peak_host_bytes"]].isna().all(axis=None)
+    only = {"only": "predictions", "set": ["data.max_test=60", "seeds=[7]"]}
+    assert bench.run(suite, out=result.path, progress=False, **only).summary["seeds_ok"][0] == 1
 
 
 @pytest.mark.parametrize("sample", [[], ["data.max_test=2000"]])
