@@ -14,7 +14,7 @@ from harness.engines.tokens import Tokens
 Layout = Literal["ragged", "padded", "grouped"]
 """How attention sees the rows: as they lie, in one padded block, or in blocks of like length."""
 
-BLOCK_COST = 4096  # a further block costs about as much as this many query-key pairs on a CPU
+BLOCK_COST = 1024  # a further block costs about as much as this many query-key pairs on a CPU
 
 
 class Shape(NamedTuple):
