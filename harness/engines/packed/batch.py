@@ -15,6 +15,7 @@ Layout = Literal["ragged", "padded", "grouped"]
 """How attention sees the rows: as they lie, in one padded block, or in blocks of like length."""
 
 BLOCK_COST = 1024  # a further block costs about as much as this many query-key pairs on a CPU
+BLOCK_PAIRS = 2**17  # a larger block's scores leave the cache, and the allocator's own memory
 
 
 class Shape(NamedTuple):
@@ -116,11 +117,13 @@ class Packer:
 
 
 def _blocks(lengths: list[int]) -> tuple[tuple[int, int], ...]:
-    """Start a new block wherever padding the remaining rows would cost more than one."""
+    """Start a new block when one is full, or padding the remaining rows would cost more."""
     blocks = [[0, lengths[0]]]
     for place, length in enumerate(lengths):
-        waste = (blocks[-1][1] ** 2 - length**2) * (len(lengths) - place)
-        if waste > BLOCK_COST and length < 0.8 * blocks[-1][1]:
+        rows, padded = blocks[-1]
+        waste = (padded**2 - length**2) * (len(lengths) - place)
+        is_full = rows and (rows + 1) * padded**2 > BLOCK_PAIRS
+        if is_full or (waste > BLOCK_COST and length < 0.8 * padded):
             blocks.append([0, length])
         blocks[-1][0] += 1
     return tuple((count, length) for count, length in blocks)
