@@ -59,12 +59,16 @@ def _label_points(axes: Axes, xy: np.ndarray, names: Sequence[str]) -> None:
         others = np.delete(points, index, axis=0)
         # A name next to another point would be read as that point's.
         misleading = _inside(others, boxes + np.array([-7, -7, 7, 7]) * pt).sum(0) > 0
+        # So would one that is nearer to another point, whatever its line says.
+        gaps = np.linalg.norm(centres[:, None] - points, axis=-1)
+        wrong_side = gaps.min(1) < gaps[:, index]
         crossed = _inside(paths.reshape(-1, 2), taken[len(points) :]).any(1)
         penalty = (
             1e6 * _overlapping(boxes, taken).any(1)
             + 1e4 * outside
             + 60 * (crossed.reshape(len(boxes), -1).any(1) | _inside(leaders, boxes).any(0))
             + 20 * misleading
+            + 40 * wrong_side
             + 25 * _inside(curves, boxes).any(0)
             + distances
         )

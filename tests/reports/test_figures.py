@@ -57,6 +57,15 @@ def test_points_in_one_place_all_get_a_label(count):
         assert overlaps(figure) == []
 
 
+def test_names_of_close_points_do_not_swap_sides():
+    places = {"svm": (0.154, 0.4512), "low": (40.7, 0.6426), "high": (40.3, 0.6506)}
+    points = [Point(name, "lora", *place) for name, place in places.items()]
+    with canvas.styled():
+        figure = pareto_figure([*points, Point("full", "full", 58.3, 0.6515)], costs.TIME, "F1")
+    heights = {text.get_text(): text.get_position()[1] for text in figure.axes[0].texts}
+    assert heights["high"] > heights["low"]
+
+
 def test_the_front_holds_what_nothing_beats():
     places = {
         "a": (1, 0.5),
