@@ -159,7 +159,7 @@ def test_the_same_seed_gives_the_same_predictions(done, tmp_path):
     bench.run(done.suite, out=tmp_path, set=["seeds=[2]"], device="cpu", progress=False)
     first, again = predictions_of(done.run), predictions_of(tmp_path)
     pd.testing.assert_frame_equal(again, first.loc[again.index], check_exact=True)
-    assert not first.loc["full", 1].equals(first.loc["full", 2])
+    assert not np.array_equal(*(first.loc["full"].loc[seed]["score_neutral"] for seed in (1, 2)))
 
 
 def test_a_dry_run_lists_what_is_missing_and_writes_nothing(done):

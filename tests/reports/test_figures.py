@@ -58,12 +58,16 @@ def test_points_in_one_place_all_get_a_label(count):
 
 
 def test_names_of_close_points_do_not_swap_sides():
-    places = {"svm": (0.154, 0.4512), "low": (40.7, 0.6426), "high": (40.3, 0.6506)}
-    points = [Point(name, "lora", *place) for name, place in places.items()]
+    points = [
+        Point("full", "full", 58.3, 0.6515, 2.3, 0.0103),
+        Point("lora-r4", "lora", 40.7, 0.6426, 0.8, 0.0092),
+        Point("lora-r16", "lora", 40.3, 0.6506, 0.8, 0.0064),
+        Point("svm", "tfidf_svm", 0.154, 0.4512, 0.01, 0.0),
+    ]
     with canvas.styled():
-        figure = pareto_figure([*points, Point("full", "full", 58.3, 0.6515)], costs.TIME, "F1")
+        figure = pareto_figure(points, costs.TIME, "F1", (0.6215, 0.6515))
     heights = {text.get_text(): text.get_position()[1] for text in figure.axes[0].texts}
-    assert heights["high"] > heights["low"]
+    assert heights["lora-r16"] > heights["lora-r4"]
 
 
 def test_the_front_holds_what_nothing_beats():
