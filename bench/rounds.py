@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import chain, count, islice
 
 from bench.progress import Display
-from harness.data.copies import text_keys
 from harness.data.examples import Dataset
 from harness.running.job import Job
 from harness.running.manifest import describe_run
@@ -30,8 +29,9 @@ def seeds_to_plan(baseline: Baseline, study: Study, max_seeds: int) -> list[int]
 
 
 def data_of(dataset: Dataset) -> Data:
-    train, test = (dataset.rows[dataset.rows["split"] == split] for split in ("train", "test"))
-    return Data(dataset.labels, text_keys(train), text_keys(test), test["label"].to_numpy())
+    train, test = ((dataset.rows["split"] == split).to_numpy() for split in ("train", "test"))
+    labels = dataset.rows["label"].to_numpy()
+    return Data(dataset.labels, dataset.keys[train], dataset.keys[test], labels[test])
 
 
 def queues_of(plan: Plan, baseline: Baseline, max_seeds: int) -> dict[str, list[Job]]:

@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from harness.data.copies import text_keys
 from harness.data.examples import SPLITS, Dataset
 from harness.store.records import Audit, Lengths, SplitAudit
 
 
 def audit(dataset: Dataset) -> Audit:
     rows = dataset.rows
-    facts = rows[["split", "label"]].assign(key=text_keys(rows), words=_word_counts(rows))
+    facts = rows[["split", "label"]].assign(key=dataset.keys, words=_word_counts(rows))
     parts = {split: facts[facts["split"] == split] for split in SPLITS}
     notes = list(dataset.notes)
     if shared := int(parts["test"]["key"].isin(parts["validation"]["key"]).sum()):

@@ -1,11 +1,14 @@
 """Labelled texts in memory, and the file in which they reach a trial."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
+
+from harness.data.copies import text_keys
 
 SPLITS = ("train", "validation", "test")
 
@@ -51,3 +54,8 @@ class Dataset:
     fingerprint: str
     """16 hex digits that change with the rows and labels, and with nothing else."""
     notes: list[str]
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """For each row, the hash that copies of its text share."""
+        return text_keys(self.rows)

@@ -9,7 +9,6 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from harness.data.audit import audit
-from harness.data.copies import text_keys
 from harness.data.examples import Dataset
 from harness.errors import InputError
 from harness.store.folder import TRIAL_FILE, RunFolder, flush, write_record, written_whole
@@ -58,7 +57,7 @@ def write_data(folder: RunFolder, dataset: Dataset) -> None:
     with written_whole(place / "examples.parquet") as draft:
         rows.assign(label=np.array(dataset.labels)[rows["label"]]).to_parquet(draft, index=False)
     with written_whole(place / "hashes.parquet") as draft:
-        dataset.rows[["split"]].assign(hash=text_keys(dataset.rows)).to_parquet(draft, index=False)
+        dataset.rows[["split"]].assign(hash=dataset.keys).to_parquet(draft, index=False)
     flush(place)
     write_record(place / "audit.json", audit(dataset))
 

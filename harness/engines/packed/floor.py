@@ -14,12 +14,12 @@ def step_flops(model: Any, tokens: Tokens, recipe: Recipe) -> float | None:
         layers = anatomy(unwrap(model)).layers
     except NotCovered:
         return None
-    total = 0
+    total, all_tokens = 0, int(tokens.lengths.sum())
     for layer in layers:
         # In the last layer only keys and values are needed beyond each row's first token.
-        needed = len(tokens) if layer is layers[-1] else int(tokens.lengths.sum())
+        needed = len(tokens) if layer is layers[-1] else all_tokens
         for dense in (layer.query, layer.key, layer.value, layer.projection, layer.up, layer.down):
-            rows = int(tokens.lengths.sum()) if dense in (layer.key, layer.value) else needed
+            rows = all_tokens if dense in (layer.key, layer.value) else needed
             reads_embeddings = layer is layers[0] and dense in (layer.query, layer.key, layer.value)
             trained = dense.weight.requires_grad
             products = 3 if trained else 1 if reads_embeddings else 2
