@@ -29,6 +29,11 @@ class Examples:
         return len(self.texts)
 
     @classmethod
+    def unlabelled(cls, texts: list[str], pairs: list[str] | None = None) -> Self:
+        numbers = np.arange(len(texts))
+        return cls(texts, pairs, np.full(len(texts), -1), numbers, numbers)
+
+    @classmethod
     def read(cls, path: Path, split: str) -> Self:
         """One split of a `Dataset.rows` that was saved as Parquet."""
         rows = pd.read_parquet(path, filters=[("split", "==", split)])

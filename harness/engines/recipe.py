@@ -2,20 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 
-from harness.methods.transformer import FineTuning
+from harness.methods.training import Training
 
 MAX_GRAD_NORM = 1.0
 
+Settings = TypeVar("Settings", bound=Training)
+
 
 @dataclass(frozen=True)
-class Recipe:
-    settings: FineTuning
+class Recipe(Generic[Settings]):
+    settings: Settings
     labels: np.ndarray
     """Of the training rows."""
     classes: int

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, Field, NonNegativeFloat, PositiveFloat
 
 from harness.data.clean import steps_of
+from harness.errors import InputError
 from harness.store.records import Hardware
 from harness.suite.schema import Strict
 
@@ -61,9 +62,12 @@ class Prediction:
         return cls(scores.argmax(1), scores)
 
 
-class Classifier(Protocol):
-    def predict(self, examples: "Examples") -> Prediction: ...
+class Predictor(Protocol):
+    def predict(self, examples: "Examples") -> Prediction:
+        """It reads only the texts and pairs, which are as the source has them: not cleaned."""
 
+
+class Classifier(Predictor, Protocol):
     def save(self, folder: Path) -> None: ...
 
 
@@ -86,6 +90,8 @@ class Method(Strict):
     deterministic: ClassVar[bool] = False
     trains: ClassVar[bool] = True
     """False where there is no model, no validation and no cost to measure."""
+    gives_probabilities: ClassVar[bool] = True
+    """False where a prediction's scores only rank the classes."""
 
     def for_seed(self, place: int) -> Self | None:
         """The settings for the seed at this place in the suite's list, or None for no trial."""
@@ -100,3 +106,10 @@ class Method(Strict):
 
     @abstractmethod
     def fit(self, train: "Examples", validation: "Examples", context: "Context") -> Classifier: ...
+
+    def load(self, folder: Path, labels: list[str], device: str) -> Predictor:
+        """What `save` wrote under these settings, on "cpu" or "cuda".
+
+        The folder may be a stranger's, so nothing in it is run or unpickled.
+        """
+        raise InputError(f"{type(self).__name__} has no `load`, so its model cannot be used again.")

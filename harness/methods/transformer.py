@@ -2,30 +2,20 @@
 
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from harness.methods.base import Classifier, Cleaning, Inspection, Method, Task
+from harness.methods.base import Classifier, Inspection, Task
+from harness.methods.training import Share, Training
 
 if TYPE_CHECKING:
     from harness.data.examples import Examples
     from harness.methods.context import Context
 
-Share = Annotated[float, Field(ge=0, lt=1)]
 
-
-class FineTuning(Method):
+class FineTuning(Training):
     model: Annotated[str, Field(min_length=1)]
-    lr: PositiveFloat
-    clean: Cleaning = "none"
-    epochs: PositiveInt = 3
-    batch_size: PositiveInt = 16
     max_length: PositiveInt = 128
-    schedule: Literal["linear", "constant"] = "linear"
-    warmup: Share = 0.1
-    weight_decay: NonNegativeFloat = 0.01
-    loss: Literal["plain", "weighted"] = "plain"
     head_dropout: Share | None = None
-    patience: PositiveInt | None = None
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     engine: Literal["packed", "stock"] = "packed"
     padding: Literal["dynamic", "max_length", "grouped"] = "dynamic"
@@ -34,7 +24,6 @@ class FineTuning(Method):
     libraries = ("torch", "transformers", "tokenizers", "accelerate", "peft")
     preload = ("harness.engines.fit", "harness.engines.staging")
     paths = ("model",)
-    uses_gpu = True
 
     @model_validator(mode="after")
     def _check_stock_only(self) -> Self:

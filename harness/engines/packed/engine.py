@@ -8,6 +8,7 @@ import torch
 from accelerate import Accelerator
 
 from harness.engines.epochs import EpochJudge
+from harness.engines.loop import run_epochs
 from harness.engines.model import unwrap
 from harness.engines.packed import checks
 from harness.engines.packed.attention import best_layout
@@ -63,20 +64,19 @@ class PackedEngine:
             self._capture()
 
     def train(self, judge: EpochJudge) -> None:
-        recipe, first = self._recipe, len(self._context.epochs)
-        done = first * recipe.steps_per_epoch
-        for epoch in range(first, recipe.settings.epochs):
-            with self._context.clock.phase("train"):
-                self.set_training(True)
-                self.encoder.dropout.seed(recipe.dropout_seed(epoch))
-                for rows in recipe.batches(epoch):
-                    self.step.set_lr(recipe.settings.lr * recipe.lr_factor(done))
-                    self.take_step(rows)
-                    done += 1
-                    self._context.on_step(done)
-            if judge.should_stop(self.step.take_loss_sum() / recipe.steps_per_epoch):
-                break
+        run_epochs(self, judge)
         self.graphs = None
+
+    def begin_epoch(self, dropout_seed: int) -> None:
+        self.set_training(True)
+        self.encoder.dropout.seed(dropout_seed)
+
+    def learn(self, rows: np.ndarray, lr: float) -> None:
+        self.step.set_lr(lr)
+        self.take_step(rows)
+
+    def take_loss_sum(self) -> float:
+        return self.step.take_loss_sum()
 
     def take_step(self, rows: np.ndarray) -> None:
         shape, packed = self.packer.pack(rows, self._recipe.labels)

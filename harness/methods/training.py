@@ -1,0 +1,23 @@
+"""The settings that every method trained by gradient steps has."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from harness.methods.base import Cleaning, Method
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Training(Method):
+    lr: PositiveFloat
+    clean: Cleaning = "none"
+    epochs: PositiveInt = 3
+    batch_size: PositiveInt = 16
+    schedule: Literal["linear", "constant"] = "linear"
+    warmup: Share = 0.1
+    weight_decay: NonNegativeFloat = 0.01
+    loss: Literal["plain", "weighted"] = "plain"
+    patience: PositiveInt | None = None
+
+    uses_gpu = True
