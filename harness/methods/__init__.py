@@ -1,13 +1,13 @@
-"""The methods, by the name that a suite gives them."""
+"""The methods, by the name that a suite gives them. Each family's file lists its own."""
 
+from harness.methods import counts, embedding, predictions, transformer, words, zero_shot
 from harness.methods.base import Method
-from harness.methods.predictions import Predictions
-from harness.methods.tfidf import TfidfSvm
-from harness.methods.transformer import Full, Lora
 
 METHODS: dict[str, type[Method]] = {
-    "full": Full,
-    "lora": Lora,
-    "predictions": Predictions,
-    "tfidf_svm": TfidfSvm,
+    **transformer.METHODS,
+    **embedding.METHODS,
+    **words.METHODS,
+    **counts.METHODS,
+    **zero_shot.METHODS,
+    **predictions.METHODS,
 }

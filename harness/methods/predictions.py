@@ -72,3 +72,6 @@ def _read(file: str, task: Task) -> np.ndarray:
                 f"Use one of: {', '.join(known)}."
             )
     return np.array([spelt[line.casefold()] for line in lines])
+
+
+METHODS = {"predictions": Predictions}

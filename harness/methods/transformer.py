@@ -61,3 +61,6 @@ class Lora(FineTuning):
     lora_dropout: Share = 0.1
     targets: Annotated[list[str], Field(min_length=1)] | None = None
     """Names of the layers to adapt. By default, attention's query and value."""
+
+
+METHODS = {"full": Full, "lora": Lora}

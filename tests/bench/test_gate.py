@@ -123,7 +123,7 @@ def noisy(svm, tmp_path):
 
 
 def test_it_adds_seeds_up_to_the_most_allowed(noisy, monkeypatch, tmp_path):
-    monkeypatch.setattr("harness.methods.tfidf.TfidfSvm.deterministic", False)
+    monkeypatch.setattr("harness.methods.counts.TfidfSvm.deterministic", False)
     result = bench.gate(*noisy, max_seeds=4, tolerance=0.3, out=tmp_path / "out")
     assert result.exit_code == 3
     assert [*RunFolder(result.path).run().configs[0].trials] == [5, 1, 6, 7]

@@ -12,7 +12,7 @@ from sklearn.metrics import f1_score
 
 import bench
 from harness.data.examples import Examples
-from harness.methods.tfidf import LinearModel
+from harness.methods.counts import LinearModel
 from harness.store.folder import RunFolder
 from tests.commands import command, predictions_of, trials_of, write_suite
 from tests.sample import POSTS

@@ -7,7 +7,7 @@ from transformers import pipeline
 
 import bench
 from harness.data.examples import Examples
-from harness.methods.tfidf import LinearModel
+from harness.methods.counts import LinearModel
 from harness.store.folder import RunFolder, written_whole
 from tests.commands import trials_of
 from tests.sample import ROOT

@@ -99,3 +99,6 @@ class LinearModel:
             vectorizer.idf_ = arrays["idf"]
             weights, bias = arrays["weights"], arrays["bias"]
         return cls(settings, description["labels"], vectorizer, weights, bias)
+
+
+METHODS = {"tfidf_svm": TfidfSvm}
