@@ -1,0 +1,1 @@
+"""Use a run's saved models on new texts."""

@@ -1,0 +1,161 @@
+"""The texts to label, from a file, a DataFrame or a list, as training would have read them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from harness.data.decode import open_text
+from harness.data.files import DATA_SUFFIXES, format_of, read_file
+from harness.data.limits import check_limit
+from harness.data.names import counted, fold, listed
+from harness.data.records import _table as table_of
+from harness.data.table import Table, cell_text
+from harness.errors import InputError
+from harness.suite.schema import Column, DataSpec
+
+ROLES = ("text", "pair")
+
+_TABLE_SUFFIXES = DATA_SUFFIXES - {".txt"}
+# In prose a space follows these marks.
+_SEPARATORS = [re.compile(pattern) for pattern in (r"\t", r",(?! |$)", r";(?! |$)", r"\|")]
+
+
+@dataclass(frozen=True)
+class Texts:
+    rows: pd.DataFrame
+    """id, text, and pair for a text pair. One row for each of the input's, in its order."""
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Where a table has what is needed."""
+
+    texts: Sequence[Column]
+    id: Column | None = None
+    asked: bool = False
+    """The user named the text columns, and so the input is a table."""
+
+
+def from_list(items: Iterable[object], width: int, name: str = "The list") -> Texts:
+    """Each item is a text, or two of them where `width` is 2."""
+    rows = [item if isinstance(item, tuple | list) else [item] for item in items]
+    if not rows:
+        raise InputError(f"{name} is empty. Give at least one text.")
+    if any(len(row) != width for row in rows):
+        raise InputError(
+            "This model was trained on pairs, and needs two texts a row. Give a table with a "
+            "column for each, or a --pair for each --text."
+            if width == 2
+            else "This model was trained on single texts. Give one text a row, and no pair."
+        )
+    cells = pd.DataFrame([[_cell(value) for value in row] for row in rows], dtype=str)
+    return _select(Table(name, cells, None), Columns(range(1, width + 1)))
+
+
+def from_frame(frame: pd.DataFrame, columns: Columns) -> Texts:
+    """The ids keep their type, and the rows their index."""
+    if frame.empty:
+        raise InputError("The DataFrame is empty. Give at least one text.")
+    names = list(map(str, frame.columns))
+    if len(set(names)) < len(names):
+        raise InputError("The DataFrame has two columns of one name. Rename one.")
+    # The row's number keeps an empty row from being left out.
+    records = (
+        dict(zip(names, map(_plain, row), strict=True)) | {"": number}
+        for number, row in enumerate(frame.itertuples(index=False, name=None))
+    )
+    table = table_of("The DataFrame", records)
+    texts = _select(table, columns)
+    rows = texts.rows.set_axis(frame.index)
+    if (at := _id_index(table, columns)) is not None and table.header and table.header[at] in names:
+        rows["id"] = frame.iloc[:, names.index(table.header[at])].array
+    return Texts(rows, texts.notes)
+
+
+def from_file(path: Path, spec: DataSpec, columns: Columns, lines: bool = False) -> Texts:
+    """`spec` says only how the file was saved: its sheet, encoding, separator and quotes."""
+    if lines or not (format_of(path) in _TABLE_SUFFIXES or columns.asked or columns.id):
+        found, notes = _lines(path, spec)
+        if lines or not _is_table(path.name, found, columns):
+            texts = from_list(found, len(columns.texts), path.name)
+            return Texts(texts.rows, notes + texts.notes)
+    # Where the texts go by number, so does the id: a name would need a header.
+    wanted = [*columns.texts, *([columns.id] if columns.id else [])]
+    tables = read_file(path, spec, wanted)
+    if len(tables) > 1:
+        raise InputError(
+            f"{path.name} has the sheets {listed(tables)}. Choose one with data.sheet."
+        )
+    return _select(*tables.values(), columns)  # type: ignore[call-arg]
+
+
+def _lines(path: Path, spec: DataSpec) -> tuple[list[str], list[str]]:
+    try:
+        file, notes = open_text(path, spec.encoding)
+        file.reconfigure(newline="")
+        text = file.read()
+    except (OSError, EOFError, UnicodeError) as error:
+        raise InputError(f"Cannot read {path} ({error}). Save it again, in UTF-8.") from None
+    # Not splitlines: a text can hold U+2028, a form feed or a lone CR.
+    end = "\n" if "\n" in text else "\r"
+    check_limit(path.name, text.count(end), "rows")
+    return text.removesuffix(end).split(end) if text else [], notes
+
+
+def _is_table(name: str, lines: list[str], columns: Columns) -> bool:
+    """By its header. Lines that only look like rows would give ids and labels to the model."""
+    top = list(filter(None, map(str.strip, lines[:200])))
+    names = {fold(cell.strip('" ')) for cell in re.split(r"[,\t;|]", top[0])} if top else set()
+    if all(isinstance(column, str) and fold(column) in names for column in columns.texts):
+        return True
+    for separator in _SEPARATORS:
+        if sum(bool(separator.search(line)) for line in top) >= max(2, 0.8 * len(top)):
+            raise InputError(
+                f"{name} looks like a table, and begins with {listed(top[:1])}. Give the text's "
+                "--column by name or number, or --lines if each line is one text."
+            )
+    return False
+
+
+def _select(table: Table, columns: Columns) -> Texts:
+    for column in columns.texts:
+        if not table.has(column):
+            raise InputError(
+                f"{table.name} has no column {column!r}. {table.describe_columns()} "
+                f"Choose with --column{' FIRST --column SECOND' if len(columns.texts) == 2 else ''}"
+                f"{', or give --lines for one text a line' if table.cells.shape[1] == 1 else ''}."
+            )
+    rows = pd.DataFrame(dict(zip(ROLES, map(table.column, columns.texts), strict=False)))
+    for role in rows:
+        lengths = rows[role].str.len()
+        check_limit(f"{table.name}: row {lengths.argmax() + 1:,}", lengths.max(), "characters")
+    at = _id_index(table, columns)
+    rows.insert(0, "id", range(len(rows)) if at is None else table.cells[at])
+    notes = list(table.notes)
+    if (empty := rows["text"] == "").any():
+        notes.append(
+            f"{table.name} has {counted(empty.sum(), 'row')} without a text (the first is row "
+            f"{empty.argmax() + 1:,}). Such a row gets the model's answer to an empty text."
+        )
+    return Texts(rows, notes)
+
+
+def _id_index(table: Table, columns: Columns) -> int | None:
+    return table.index(columns.id or "id") if columns.id or table.has("id") else None
+
+
+def _plain(value: object) -> object:
+    """A DataFrame's cell as JSON would have it."""
+    if pd.api.types.is_list_like(value) and not isinstance(value, dict):
+        return list(value)  # type: ignore[call-overload]
+    return None if value is pd.NA or value is pd.NaT else value
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, dict | bytes):
+        raise InputError(f"A text cannot be of type {type(value).__name__}. Give strings.")
+    return cell_text(_plain(value))
