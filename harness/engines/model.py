@@ -7,6 +7,7 @@ import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
+from harness.engines.heads import DenseClassifier
 from harness.errors import InputError, suggest
 from harness.methods.transformer import FineTuning, Lora
 from harness.store.records import Parameters
@@ -41,7 +42,7 @@ def load_config(source: str | Path, settings: FineTuning, labels: list[str], tok
     config.problem_type = "single_label_classification"
     if getattr(config, "pad_token_id", None) is None:
         config.pad_token_id = tokenizer.pad_token_id
-    if settings.head_dropout is not None:
+    if settings.head == "own" and settings.head_dropout is not None:
         name = next((name for name in HEAD_DROPOUTS if hasattr(config, name)), None)
         if name is None:
             raise InputError(f"The head of {settings.model} has no dropout. Remove head_dropout.")
@@ -70,7 +71,11 @@ def build_model(source: str | Path, settings: FineTuning, config: Any) -> Any:
 
 
 def adapt(model: Any, settings: FineTuning, fresh_pooler: bool = False) -> Any:
-    """Add LoRA's adapters. Whatever starts from random weights is trained and saved with them."""
+    """Add the head and LoRA's adapters. Whatever starts from random weights is trained too."""
+    if settings.head == "dense":
+        if model.config.is_encoder_decoder:
+            raise InputError(f"{settings.model} is an encoder-decoder. Remove head = 'dense'.")
+        model, fresh_pooler = DenseClassifier(model.base_model, settings.head_dropout), False
     if not isinstance(settings, Lora):
         return model
     config = LoraConfig(

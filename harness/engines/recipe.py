@@ -11,6 +11,9 @@ import torch.nn.functional as F
 from harness.methods.training import Training
 
 MAX_GRAD_NORM = 1.0
+# OneCycleLR's defaults, as shares of the peak rate.
+CYCLE_START = 1 / 25
+CYCLE_END = CYCLE_START / 1e4
 
 Settings = TypeVar("Settings", bound=Training)
 
@@ -41,6 +44,8 @@ class Recipe(Generic[Settings]):
 
     def lr_factor(self, step: int) -> float:
         total = self.steps_per_epoch * self.settings.epochs
+        if self.settings.schedule == "one_cycle":
+            return _one_cycle(step, total, self.settings.warmup)
         # At least one step is left after the warm-up, whose first step has a rate of 0.
         warmup = min(math.ceil(total * self.settings.warmup), total - 1)
         if step < warmup:
@@ -77,3 +82,13 @@ class Loss:
 
     def __call__(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         return F.cross_entropy(logits.float(), labels.long(), self.class_weights)
+
+
+def _one_cycle(step: int, total: int, rising_share: float) -> float:
+    """The rates of torch's OneCycleLR. A rise of one step or less starts at the peak."""
+    peak = max(total * rising_share - 1, 0)
+    if step < peak:
+        start, end, progress = CYCLE_START, 1.0, step / peak
+    else:
+        start, end, progress = 1.0, CYCLE_END, (step - peak) / (total - 1 - peak or 1)
+    return end + (start - end) * (1 + math.cos(math.pi * progress)) / 2

@@ -14,7 +14,7 @@ class Training(Method):
     clean: Cleaning = "none"
     epochs: PositiveInt = 3
     batch_size: PositiveInt = 16
-    schedule: Literal["linear", "constant"] = "linear"
+    schedule: Literal["linear", "constant", "one_cycle"] = "linear"
     warmup: Share = 0.1
     weight_decay: NonNegativeFloat = 0.01
     loss: Literal["plain", "weighted"] = "plain"

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class FineTuning(Training):
     model: Annotated[str, Field(min_length=1)]
     max_length: PositiveInt = 128
+    head: Literal["own", "dense"] = "own"
     head_dropout: Share | None = None
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     engine: Literal["packed", "stock"] = "packed"

@@ -1,7 +1,5 @@
 """Training steps of both engines on shapes and lengths that neither was tuned to."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 import torch
@@ -50,7 +48,7 @@ def test_steps(benchmark, rig, case, method, engine):
         max_length=512,
     )
     timed.engine.warm_up()
-    judge = SimpleNamespace(context=timed.context, should_stop=lambda loss: True)
+    judge = timed.judge(lambda loss: True)
     benchmark.group = f"{case}, {method}: {STEPS} steps"
     benchmark.pedantic(timed.engine.train, [judge])
     assert all(weights.isfinite().all() for weights in timed.weights().values())

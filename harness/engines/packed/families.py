@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -10,13 +11,17 @@ from torch import Tensor
 
 # Named here so that the fork server imports them once, for every trial.
 from transformers import (
-    BertForSequenceClassification,
-    CamembertForSequenceClassification,
-    DistilBertForSequenceClassification,
-    ElectraForSequenceClassification,
-    RobertaForSequenceClassification,
-    XLMRobertaForSequenceClassification,
+    BertModel,
+    CamembertModel,
+    DistilBertModel,
+    ElectraModel,
+    RobertaModel,
+    XLMRobertaModel,
 )
+
+from harness.engines.heads import DenseClassifier
+
+Head = Callable[[Tensor], Tensor]
 
 
 class NotCovered(Exception):
@@ -46,7 +51,7 @@ class Anatomy:
     embed: Callable[[Tensor, Tensor, Tensor], Tensor]
     """From ids, positions and types, each of shape (1, tokens)."""
     layers: list[Layer]
-    head: Callable[[Tensor], Tensor]
+    head: Head
     """From first tokens, of shape (rows, 1, width), to logits."""
     heads: int
     pad_id: int | None = None
@@ -54,15 +59,16 @@ class Anatomy:
 
 
 def anatomy(model: Any) -> Anatomy:
-    if type(model) not in FAMILIES:
+    if type(model.base_model) not in FAMILIES:
         raise NotCovered(f"packed does not cover the {model.config.model_type} architecture")
     if getattr(model.config, "is_decoder", False):
         raise NotCovered("packed does not cover causal attention")
-    return FAMILIES[type(model)](model)
+    describe, own_head = FAMILIES[type(model.base_model)]
+    head = _dense_head if isinstance(model, DenseClassifier) else own_head
+    return describe(model.base_model, partial(head, model))
 
 
-def _bert_like(model: Any, head: Callable[[Tensor], Tensor]) -> Anatomy:
-    body = model.base_model
+def _bert_like(body: Any, head: Head) -> Anatomy:
     project = getattr(body, "embeddings_project", torch.nn.Identity())  # ELECTRA's
     parts = attrgetter(
         *("attention.self.query", "attention.self.key", "attention.self.value"),
@@ -77,21 +83,12 @@ def _bert_like(model: Any, head: Callable[[Tensor], Tensor]) -> Anatomy:
         ),
         layers=[Layer(*parts(layer)) for layer in body.encoder.layer],
         head=head,
-        heads=model.config.num_attention_heads,
+        heads=body.config.num_attention_heads,
         pad_id=getattr(body.embeddings, "padding_idx", None),
     )
 
 
-def _bert(model: Any) -> Anatomy:
-    return _bert_like(model, lambda x: model.classifier(model.dropout(model.bert.pooler(x))))
-
-
-def _roberta(model: Any) -> Anatomy:
-    return _bert_like(model, model.classifier)
-
-
-def _distilbert(model: Any) -> Anatomy:
-    body = model.distilbert
+def _distilbert(body: Any, head: Head) -> Anatomy:
     return Anatomy(
         embed=lambda ids, positions, _: body.embeddings(input_ids=ids, position_ids=positions),
         layers=[
@@ -111,16 +108,33 @@ def _distilbert(model: Any) -> Anatomy:
             )
             for layer in body.transformer.layer
         ],
-        head=lambda x: model.classifier(model.dropout(model.pre_classifier(x[:, 0]).relu())),
-        heads=model.config.n_heads,
+        head=head,
+        heads=body.config.n_heads,
     )
 
 
-FAMILIES: dict[type, Callable[[Any], Anatomy]] = {
-    BertForSequenceClassification: _bert,
-    CamembertForSequenceClassification: _roberta,
-    DistilBertForSequenceClassification: _distilbert,
-    ElectraForSequenceClassification: _roberta,
-    RobertaForSequenceClassification: _roberta,
-    XLMRobertaForSequenceClassification: _roberta,
+def _bert_head(model: Any, x: Tensor) -> Tensor:
+    return model.classifier(model.dropout(model.bert.pooler(x)))
+
+
+def _roberta_head(model: Any, x: Tensor) -> Tensor:
+    return model.classifier(x)
+
+
+def _distilbert_head(model: Any, x: Tensor) -> Tensor:
+    return model.classifier(model.dropout(model.pre_classifier(x[:, 0]).relu()))
+
+
+def _dense_head(model: Any, x: Tensor) -> Tensor:
+    return model.classifier(x[:, 0])
+
+
+# By the type of the body: how to describe it, and the head that transformers puts on it.
+FAMILIES: dict[type, tuple[Callable[[Any, Head], Anatomy], Callable[[Any, Tensor], Tensor]]] = {
+    BertModel: (_bert_like, _bert_head),
+    CamembertModel: (_bert_like, _roberta_head),
+    DistilBertModel: (_distilbert, _distilbert_head),
+    ElectraModel: (_bert_like, _roberta_head),
+    RobertaModel: (_bert_like, _roberta_head),
+    XLMRobertaModel: (_bert_like, _roberta_head),
 }

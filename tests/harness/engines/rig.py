@@ -128,8 +128,11 @@ class Rig:
             return False
 
         self.engine.warm_up()
-        self.engine.train(SimpleNamespace(context=self.context, should_stop=should_stop))
+        self.engine.train(self.judge(should_stop))
         return losses
+
+    def judge(self, should_stop):
+        return SimpleNamespace(recipe=self.recipe, context=self.context, should_stop=should_stop)
 
 
 def relative_error(found, expected):

@@ -45,6 +45,10 @@ def test_logits_gradients_and_weights_after_20_steps(rig, family, method, pairs)
     "settings",
     [
         {"loss": "weighted", "schedule": "constant", "warmup": 0, "weight_decay": 0.5},
+        {"schedule": "one_cycle", "warmup": 0.2},
+        {"head": "dense", "family": "bert"},
+        {"head": "dense", "family": "distilbert"},
+        {"head": "dense", "family": "roberta", "method": "lora"},
         {"method": "lora", "targets": ["key", "dense"], "rank": 3, "alpha": 5},
     ],
 )
