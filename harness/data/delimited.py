@@ -42,12 +42,12 @@ def read_delimited(name: str, file: TextIO, spec: DataSpec, wanted: Sequence[Col
     separator, quotes = _dialect(name, file, spec)
     _refuse_too_many_rows(name, file, separator, quotes)
     layout = _Layout()
-    cells = cells_of(name, _rows(name, _reader(file, separator, quotes), separator, layout))
+    cells, kept = cells_of(name, _rows(name, _reader(file, separator, quotes), separator, layout))
     header_at = find_header(cells, wanted)
     _refuse_shifted_cells(name, cells, separator, layout, header_at)
     if spec.quotes is None:
         _refuse_joined_rows(name, cells, layout)
-    return table_below(name, cells, header_at)
+    return table_below(name, cells, kept, header_at)
 
 
 def _dialect(name: str, file: TextIO, spec: DataSpec) -> tuple[str, bool]:
@@ -112,7 +112,7 @@ def _rows(name: str, reader: "Reader", separator: str, layout: _Layout) -> Itera
             if is_filled(row):
                 layout.lines.append(line)
                 layout.widths.append(len(row))
-                yield row
+            yield row
             line = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):

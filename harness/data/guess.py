@@ -3,9 +3,9 @@
 import pandas as pd
 
 from harness.data.labels import looks_like_ids
-from harness.data.names import fold, listed
+from harness.data.names import fold, quoted
 from harness.data.split_names import split_called
-from harness.data.table import Table
+from harness.data.table import LAST_ITEM, Table
 from harness.errors import InputError
 from harness.suite.schema import Column
 
@@ -25,6 +25,7 @@ def guess_columns(
     cells = table.cells.sample(min(len(table.cells), _SAMPLE_ROWS), random_state=0).sort_index()
     filled = {index: cells[index][cells[index].str.strip() != ""] for index in cells}
     free = {index: values for index, values in filled.items() if len(values) >= len(cells) / 10}
+    free = {index: free[index] for index in free if not _name(table, index).endswith(LAST_ITEM)}
     splits = [index for index, values in free.items() if _holds_splits(values)]
     parts = [text] if text and table.has(text) else text.split(",", 1) if text else []
     texts = [_typed(table, part) for part in parts]
@@ -96,7 +97,7 @@ def _only(table: Table, role: str, fitting: list[int], filled: dict[int, pd.Seri
         )
     shown = 3 if role == "label" else 1
     described = "; ".join(
-        f"{_reference(table, index)!r} ({listed(filled[index].unique()[:shown])})"
+        f"{_reference(table, index)!r} ({quoted(filled[index].unique()[:shown])})"
         for index in candidates
     )
     raise InputError(

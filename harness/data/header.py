@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from harness.data.names import counted, fold, listed
+from harness.data.names import counted, fold, quoted
 from harness.data.table import Table
 from harness.errors import InputError
 from harness.suite.schema import Column
@@ -23,9 +24,9 @@ def find_header(cells: pd.DataFrame, wanted: Sequence[Column]) -> int | None:
     return _likely_header(cells)
 
 
-def table_below(name: str, cells: pd.DataFrame, at: int | None) -> Table:
+def table_below(name: str, cells: pd.DataFrame, kept: np.ndarray, at: int | None) -> Table:
     if at is None:
-        return Table(name, cells, None)
+        return Table(name, cells, None, kept=kept)
     header = [cell.strip() for cell in cells.iloc[at]]
     body = cells.iloc[at + 1 :]
     notes = []
@@ -35,14 +36,16 @@ def table_below(name: str, cells: pd.DataFrame, at: int | None) -> Table:
         notes.append(f"{name}: skipped {counted(len(repeats), 'repeat')} of the header.")
         body = body.drop(repeats)
     if body.empty:
-        raise InputError(f"{name} has no rows below {listed(header)}. Save it again with its rows.")
+        raise InputError(f"{name} has no rows below {quoted(header)}. Save it again with its rows.")
     last_named = max(index for index, cell in enumerate(header) if cell)
     if spilt := (body.iloc[:, last_named + 1 :] != "").any(axis=1).sum():
         notes.append(
             f"{name}: cells to the right of the named columns were not read, "
             f"in {counted(spilt, 'row')}."
         )
-    return Table(name, body.reset_index(drop=True), header, notes=notes)
+    places = kept.nonzero()[0]
+    kept = np.delete(kept, places[repeats])[places[at] + 1 :]
+    return Table(name, body.reset_index(drop=True), header, notes=notes, kept=kept)
 
 
 def _repeats(header: list[str], body: pd.DataFrame) -> pd.Index:

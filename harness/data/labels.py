@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from harness.data.limits import check_limit
-from harness.data.names import counted, fold, listed, tidy
+from harness.data.names import counted, fold, quoted, tidy
 from harness.errors import InputError, suggest
 from harness.suite.schema import DataSpec
 
@@ -22,7 +22,7 @@ def number_labels(
     if looks_like_ids(len(spellings), len(written)):
         raise InputError(
             f"The label column {spec.label!r} has {len(spellings):,} different values in "
-            f"{len(written):,} rows ({listed(spellings[:3])}), so it looks like ids, texts or "
+            f"{len(written):,} rows ({quoted(spellings[:3])}), so it looks like ids, texts or "
             "measurements. Choose the column that holds the classes."
         )
     # A source may declare "a" and "A" as two classes.
@@ -41,12 +41,12 @@ def number_labels(
     number = {name: index for index, name in enumerate(classes)} | {None: DROPPED}
     labels = np.array([number[targets[key(spelling)]] for spelling in spellings])[codes]
     if dropped := int((labels == DROPPED).sum()):
-        notes.append(f"Left out {counted(dropped, 'row')} labelled {listed(spec.drop_labels)}.")
+        notes.append(f"Left out {counted(dropped, 'row')} labelled {quoted(spec.drop_labels)}.")
     present = [classes[label] for label in np.unique(labels) if label != DROPPED]
     if len(present) < 2:
         raise InputError(
             f"The label column {spec.label!r} gives "
-            f"{f'the single class {listed(present)}' if present else 'no class'}, and a classifier "
+            f"{f'the single class {quoted(present)}' if present else 'no class'}, and a classifier "
             "needs two. Add rows of another class, or check the column and data.drop_labels."
         )
     return labels, classes

@@ -9,7 +9,7 @@ import pandas as pd
 from harness.data.copies import text_keys
 from harness.data.examples import SPLITS, Dataset
 from harness.data.labels import DROPPED, number_labels
-from harness.data.names import counted, fold, listed
+from harness.data.names import counted, fold, quoted
 from harness.data.rows import read_rows
 from harness.data.split import NO_SPLIT, assign, sample
 from harness.errors import InputError
@@ -61,7 +61,7 @@ def _make_missing_splits(
         by_number = isinstance(spec.label, int) and labels[classes[0]] in small
         raise InputError(
             f"Too few rows to split for the {'class' if len(small) == 1 else 'classes'} "
-            f"{listed(small)}: a class needs at least {len(made)} different texts. {_MERGE_OR_DROP}"
+            f"{quoted(small)}: a class needs at least {len(made)} different texts. {_MERGE_OR_DROP}"
             + (" If the first row is a header, give the columns by name." if by_number else "")
         )
     shares = spec.split if isinstance(spec.split, tuple) else DEFAULT_SHARES
@@ -87,7 +87,7 @@ def _check_train_has_every_class(parts: dict[str, pd.DataFrame], labels: list[st
     for split, part in parts.items():
         if unseen := sorted(set(part["label"].unique()) - set(parts["train"]["label"].unique())):
             raise InputError(
-                f"The {split} split has rows labelled {listed(labels[label] for label in unseen)} "
+                f"The {split} split has rows labelled {quoted(labels[label] for label in unseen)} "
                 f"and train has none, so no model can learn that. {_MERGE_OR_DROP}"
             )
 
@@ -97,7 +97,7 @@ def _describe_gaps(parts: dict[str, pd.DataFrame], labels: list[str], spec: Data
     for split, part in parts.items():
         present = set(part["label"].unique())
         if absent := [name for label, name in enumerate(labels) if label not in present]:
-            notes.append(f"The {split} split has no row labelled {listed(absent)}.")
+            notes.append(f"The {split} split has no row labelled {quoted(absent)}.")
         if split != "train" and "group" in part:
             shared = (part["group"] >= 0) & part["group"].isin(parts["train"]["group"])
             if shared.any():

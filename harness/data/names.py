@@ -23,8 +23,8 @@ def fold(name: object) -> str:
     return tidy(normalize("NFKC", str(name))).casefold()
 
 
-def listed(names: Iterable[object], most: int = 20) -> str:
-    """Quoted names for a message, cut short where they are long or many."""
+def quoted(names: Iterable[object], most: int = 20) -> str:
+    """Names for a message, cut short where they are long or many."""
     texts = [str(name) for name in names]
     shown = [repr(text if len(text) <= 40 else text[:39] + "…") for text in texts[:most]]
     return ", ".join(shown) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
@@ -32,3 +32,6 @@ def listed(names: Iterable[object], most: int = 20) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+listed = quoted

@@ -1,17 +1,19 @@
 """Formats in which each value carries its column's name: JSON, JSON Lines, Parquet and Arrow."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from harness.data.limits import check_limit
-from harness.data.table import Table, cell_text, cells_of
+from harness.data.table import LAST_ITEM, Table, cell_text, cells_of
 from harness.errors import InputError
 
 _EXAMPLE = 'Give one object a row, such as {"text": "Fine.", "label": "positive"}.'
@@ -25,8 +27,8 @@ def read_json(name: str, file: TextIO) -> Table:
         check_limit(name, sum(1 for line in file if line.strip()), "rows")
         file.seek(0)
         lines = enumerate(file, 1)
-        return _table(name, (_parse(name, line, at) for at, line in lines if line.strip()))
-    return _table(name, _rows_of(name, _parse(name, file.read(), 1)))
+        return table_of(name, (_parse(name, line, at) for at, line in lines if line.strip()))
+    return table_of(name, _rows_of(name, _parse(name, file.read(), 1)))
 
 
 def _parse(name: str, text: str, first_line: int) -> Any:
@@ -78,7 +80,7 @@ def read_arrow(name: str, batches: Iterable[pa.RecordBatch], features: dict[str,
         if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
     }
     numbered = {column: dict(enumerate(names)) for column, names in classes.items()}
-    table = _table(
+    table = table_of(
         name,
         (
             # The number -1, which stands for no label, has no name.
@@ -101,9 +103,10 @@ def _without_vectors(batch: pa.RecordBatch) -> pa.RecordBatch:
     )
 
 
-def _table(name: str, records: Iterable[Any]) -> Table:
+def table_of(name: str, records: Iterable[Any]) -> Table:
     columns: dict[str, int] = {}
     lists: set[int] = set()
+    last_items: dict[str, dict[int, str]] = defaultdict(dict)
 
     def rows() -> Iterator[list[str]]:
         for number, record in enumerate(records, 1):
@@ -113,12 +116,20 @@ def _table(name: str, records: Iterable[Any]) -> Table:
             for key, value in _flattened(record):
                 index = columns.setdefault(key, len(columns))
                 cells[index] = cell_text(value)
-                if isinstance(value, list) and len(value) > 1:
-                    lists.add(index)
+                if isinstance(value, list):
+                    last_items[key][number - 1] = cell_text(value[-1:])
+                    if len(value) > 1:
+                        lists.add(index)
             yield [cells.get(index, "") for index in range(len(columns))]
 
-    cells = cells_of(name, rows())
-    return Table(name, cells, list(columns)[: cells.shape[1]], lists=lists)
+    cells, kept = cells_of(name, rows())
+    header = list(columns)[: cells.shape[1]]
+    for key, items in last_items.items():
+        lasts = pd.Series(items, dtype=str).reindex(kept.nonzero()[0]).set_axis(cells.index)
+        # A value that is no list, in a column of lists, is its own last item.
+        cells[len(header)] = lasts.fillna(cells.get(columns[key], ""))
+        header.append(key + LAST_ITEM)
+    return Table(name, cells, header, lists=lists, kept=kept)
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

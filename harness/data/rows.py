@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from harness.data.limits import check_limit
-from harness.data.names import counted, fold, listed
+from harness.data.names import counted, fold, quoted
 from harness.data.sources import read_source
 from harness.data.split_names import choose_splits, split_called
 from harness.data.table import Table
@@ -96,11 +96,11 @@ def _by_split_column(
         stray = values.isin(unused)
         if not spec.split_names:
             raise InputError(
-                f"{table.name}: the column {column!r} holds {listed(unused)}, first in row "
+                f"{table.name}: the column {column!r} holds {quoted(unused)}, first in row "
                 f"{stray.argmax() + 1:,}. Write train, validation or test in every row, say what "
                 "the values mean with data.split_names, or give shares as data.split."
             )
-        notes.append(f"Left out {counted(stray.sum(), 'row')} of the splits {listed(unused)}.")
+        notes.append(f"Left out {counted(stray.sum(), 'row')} of the splits {quoted(unused)}.")
     parts = {split: rows[values == name] for split, name in chosen.items()}
     parts["train"] = rows[(values == chosen["train"]) | ~values.isin(names)]
     return parts

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.data.files import DATA_SUFFIXES, format_of, read_file
-from harness.data.names import listed
+from harness.data.names import quoted
 from harness.data.split_names import choose_splits
 from harness.data.table import Table
 from harness.data.tweeteval import read_tweeteval
@@ -25,7 +25,7 @@ def read_source(spec: DataSpec, wanted: Sequence[Column]) -> tuple[dict[str, Tab
     chosen = choose_splits(tables, spec) if len(tables) > 1 else {"train": next(iter(tables))}
     notes = [note for name in chosen.values() for note in tables[name].notes]
     if unused := [name for name in tables if name not in chosen.values()]:
-        notes.append(f"Not used as a split: {listed(unused)}.")
+        notes.append(f"Not used as a split: {quoted(unused)}.")
     return {split: tables[name] for split, name in chosen.items()}, notes
 
 
@@ -80,5 +80,5 @@ def _read_folder(folder: Path, spec: DataSpec, wanted: Sequence[Column]) -> dict
         if others:
             raise InputError(f"{name} has a sheet for each split. Give the file, not its folder.")
     if unused := [name for name in files if name not in tables]:
-        tables[chosen["train"]].notes.append(f"Not used as a split: {listed(unused)}.")
+        tables[chosen["train"]].notes.append(f"Not used as a split: {quoted(unused)}.")
     return tables

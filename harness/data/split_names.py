@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from harness.data.examples import SPLITS
-from harness.data.names import fold, listed
+from harness.data.names import fold, quoted
 from harness.errors import InputError, suggest
 from harness.suite.schema import DataSpec
 
@@ -42,14 +42,14 @@ def choose_splits(names: Collection[str], spec: DataSpec) -> dict[str, str]:
         matches = [name for name in matches if _stem(name) in _WORDS] or matches
         if len(matches) > 1:
             raise InputError(
-                f"Each of {listed(matches)} could be the {split} split. "
+                f"Each of {quoted(matches)} could be the {split} split. "
                 f'Choose one, as in data.split_names.{split} = "{matches[0]}".'
             )
         if matches:
             chosen[split] = matches[0]
     if "train" not in chosen:
         raise InputError(
-            f"None of {listed(names)} is left as the train split. Name one with "
+            f"None of {quoted(names)} is left as the train split. Name one with "
             "data.split_names.train."
         )
     return {split: chosen[split] for split in SPLITS if split in chosen}

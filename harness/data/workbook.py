@@ -8,7 +8,7 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineWorkbook
 
 from harness.data.header import find_header, table_below
-from harness.data.names import listed
+from harness.data.names import quoted
 from harness.data.split_names import split_called
 from harness.data.table import Table, cell_text, cells_of
 from harness.errors import InputError, suggest
@@ -34,8 +34,8 @@ def read_workbook(path: Path, sheet: str | None, wanted: Sequence[Column]) -> di
     def table(name: str) -> Table:
         title = f"{path.name} (sheet '{name}')" if len(book.sheet_names) > 1 else path.name
         rows = sheets[name].to_python(skip_empty_area=False)
-        cells = cells_of(title, ([*map(cell_text, row)] for row in rows))
-        return table_below(title, cells, find_header(cells, wanted))
+        cells, kept = cells_of(title, ([*map(cell_text, row)] for row in rows))
+        return table_below(title, cells, kept, find_header(cells, wanted))
 
     by_size = sorted(sheets, key=lambda name: -sheets[name].height * sheets[name].width)
     tables = {by_size[0]: table(by_size[0])}
@@ -46,12 +46,12 @@ def read_workbook(path: Path, sheet: str | None, wanted: Sequence[Column]) -> di
     if len(splits) > 1 and "train" in map(split_called, splits):
         if unused := [name for name in tables if name not in splits]:
             train = next(splits[name] for name in splits if split_called(name) == "train")
-            train.notes.append(f"Not used as a split: {listed(unused)}.")
+            train.notes.append(f"Not used as a split: {quoted(unused)}.")
         return splits
     fitting = [name for name in tables if wanted and all(map(tables[name].has, wanted))]
     if len(fitting) > 1:
         raise InputError(
-            f"{path.name} has these columns on the sheets {listed(fitting)}. "
+            f"{path.name} has these columns on the sheets {quoted(fitting)}. "
             "Choose one with data.sheet, or save it as a file of its own."
         )
     chosen = (fitting or by_size)[0]
