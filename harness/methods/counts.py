@@ -1,75 +1,195 @@
-"""A linear SVM on TF-IDF features."""
+"""Linear models on word counts: an SVM, logistic regression and naive Bayes."""
 
 import json
+import warnings
+from abc import abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+import regex
 from pydantic import PositiveFloat, PositiveInt
 
 from harness.data.clean import clean
+from harness.errors import InputError
 from harness.methods.base import Cleaning, Method, Prediction
+from harness.methods.majority import Majority
+from harness.methods.saved import describe, reading
 from harness.store.records import Parameters
 
 if TYPE_CHECKING:
     from harness.data.examples import Examples
     from harness.methods.context import Context
 
+# scikit-learn's own pattern reads "can't" as "can" and a masked mention as the word "user", and
+# breaks a Hindi word at each vowel sign.
+WORD = regex.compile(r"[\p{L}\p{N}_]'?\w+(?:'\w+)*|<(?:user|url)>|@user\b")
+_WEIGHTS = "weights.npz"
 
-class TfidfSvm(Method):
+
+class Counts(Method):
     clean: Cleaning = "none"
     ngrams: PositiveInt = 1
     min_df: PositiveInt = 1
+    loss: Literal["plain", "weighted"] = "plain"
+
+    libraries = ("scikit-learn", "emoji", "regex")
+    # One list for all, so that they share a fork server.
+    preload = (
+        "sklearn.feature_extraction.text",
+        "sklearn.linear_model",
+        "sklearn.naive_bayes",
+        "sklearn.svm",
+    )
+    # The solvers that shuffle do so from a fixed state, whatever the trial's seed.
+    deterministic = True
+
+    @abstractmethod
+    def solve(self, features: Any, classes: np.ndarray, row_weights: np.ndarray | None) -> Any:
+        """The weights, a row a class, and the biases."""
+
+    def scores(self, sums: np.ndarray) -> np.ndarray:
+        """What a prediction gives for each class's weighted sum of the features."""
+        from scipy.special import softmax
+
+        return softmax(sums, axis=1) if self.gives_probabilities else sums
+
+    def fit(self, train: "Examples", validation: "Examples", context: "Context") -> "LinearModel":
+        from sklearn.utils.class_weight import compute_sample_weight
+
+        vectorizer = self.vectorizer()
+        with context.clock.phase("prepare"):
+            documents = self.documents(train)
+            try:
+                features = vectorizer.fit_transform(documents)
+            except ValueError:
+                raise InputError(
+                    f"After cleaning, no word of two or more characters is in {self.min_df:,} or "
+                    "more training texts. Choose another `clean`, or a lower min_df."
+                ) from None
+        with context.clock.phase("train"):
+            weighted = self.loss == "weighted"
+            row_weights = compute_sample_weight("balanced", train.labels) if weighted else None
+            weights, bias = self.solve(features, train.labels, row_weights)
+        count = weights.size + bias.size
+        context.details.parameters = Parameters(trainable=count, total=count)
+        if len(weights) == 1:  # two classes have one sum, the second's lead over the first
+            weights, bias = np.concatenate([-weights, weights]), np.concatenate([-bias, bias])
+        return LinearModel(self, context.task.labels, vectorizer, weights, bias)
+
+    def load(self, folder: Path, labels: list[str], device: str) -> "LinearModel":
+        with reading(folder, labels) as description, (folder / _WEIGHTS).open("rb") as file:
+            arrays = {name: array.astype(float) for name, array in np.load(file).items()}
+            words = description["vocabulary"]
+            weights, bias = arrays["weights"], arrays["bias"]
+            if (weights.shape, bias.shape) != ((len(labels), len(words)), (len(labels),)):
+                raise ValueError("its weights do not fit its labels and vocabulary")
+            if not all(np.isfinite(array).all() for array in arrays.values()):
+                raise ValueError("its weights are not all numbers")
+            vectorizer = self.vectorizer().set_params(vocabulary=words)
+            if not description.get("whole_words"):  # it was trained with scikit-learn's pattern
+                vectorizer.set_params(tokenizer=None, token_pattern=r"\w\w+")
+            if isinstance(self, Tfidf):
+                vectorizer.idf_ = arrays["idf"].reshape(len(words))
+            vectorizer.transform([""])  # which checks the vocabulary
+        return LinearModel(self, labels, vectorizer, weights, bias)
+
+    def vectorizer(self) -> Any:
+        from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+
+        words = {
+            "tokenizer": WORD.findall,
+            "token_pattern": None,
+            "ngram_range": (1, self.ngrams),
+            "min_df": self.min_df,
+        }
+        if isinstance(self, Tfidf):
+            return TfidfVectorizer(**words, sublinear_tf=self.sublinear)
+        return CountVectorizer(**words)
+
+    def documents(self, examples: "Examples") -> list[str]:
+        # Each text of a pair is cleaned alone, or a negation in one would run on into the other.
+        texts = clean(examples.texts, self.clean)
+        if examples.pairs is not None:
+            texts = list(map("{} {}".format, texts, clean(examples.pairs, self.clean)))
+        return [text.replace("’", "'") for text in texts]
+
+
+class Tfidf(Counts):
     sublinear: bool = False
     c: PositiveFloat = 1.0
     max_iter: PositiveInt = 5000
 
-    libraries = ("scikit-learn",)
-    preload = ("sklearn.feature_extraction.text", "sklearn.svm")
-    deterministic = True
+    @abstractmethod
+    def estimator(self) -> Any: ...
 
-    def fit(self, train: "Examples", validation: "Examples", context: "Context") -> "LinearModel":
+    def solve(self, features: Any, classes: np.ndarray, row_weights: np.ndarray | None) -> Any:
+        from sklearn.exceptions import ConvergenceWarning
+
+        estimator = self.estimator().set_params(C=self.c, max_iter=self.max_iter, random_state=0)
+        try:
+            # A model that stopped half way would be judged as if it were the method's best.
+            with warnings.catch_warnings(action="error", category=ConvergenceWarning):
+                estimator.fit(features, classes, row_weights)
+        except ConvergenceWarning:
+            raise InputError(
+                f"The solver did not converge within max_iter = {self.max_iter:,}. "
+                "Raise max_iter, or lower c."
+            ) from None
+        return estimator.coef_, estimator.intercept_
+
+
+class TfidfSvm(Tfidf):
+    revision = 2
+    gives_probabilities = False
+
+    def estimator(self) -> Any:
         from sklearn.svm import LinearSVC
 
-        vectorizer = self.vectorizer()
-        with context.clock.phase("prepare"):
-            features = vectorizer.fit_transform(self.documents(train))
-        with context.clock.phase("train"):
-            svm = LinearSVC(C=self.c, max_iter=self.max_iter, random_state=0)
-            svm.fit(features, train.labels)
-        count = svm.coef_.size + svm.intercept_.size
-        context.details.parameters = Parameters(trainable=count, total=count)
-        weights, bias = svm.coef_, svm.intercept_
-        if len(svm.classes_) == 2:
-            weights, bias = np.concatenate([-weights, weights]), np.concatenate([-bias, bias])
-        # A class that train lacks keeps a column, with a score that never wins.
-        labels = context.task.labels
-        all_weights = np.zeros((len(labels), weights.shape[1]))
-        all_bias = np.full(len(labels), -1e9)
-        all_weights[svm.classes_], all_bias[svm.classes_] = weights, bias
-        return LinearModel(self, labels, vectorizer, all_weights, all_bias)
+        return LinearSVC()
 
-    def vectorizer(self, vocabulary: list[str] | None = None) -> Any:
-        from sklearn.feature_extraction.text import TfidfVectorizer
 
-        return TfidfVectorizer(
-            ngram_range=(1, self.ngrams),
-            min_df=self.min_df,
-            sublinear_tf=self.sublinear,
-            vocabulary=vocabulary,
-        )
+class TfidfLogreg(Tfidf):
+    penalty: Literal["l1", "l2"] = "l2"
 
-    def documents(self, examples: "Examples") -> list[str]:
-        texts = examples.texts
-        if examples.pairs is not None:
-            texts = [f"{text} {pair}" for text, pair in zip(texts, examples.pairs, strict=True)]
-        return clean(texts, self.clean)
+    def estimator(self) -> Any:
+        from sklearn.linear_model import LogisticRegression
+
+        if self.penalty == "l1":
+            # With a rare class, scikit-learn's tighter default is never reached.
+            return LogisticRegression(l1_ratio=1, solver="liblinear", tol=1e-3)
+        return LogisticRegression()
+
+    def solve(self, features: Any, classes: np.ndarray, row_weights: np.ndarray | None) -> Any:
+        solve = super().solve
+        if self.penalty == "l2" or classes.max() == 1:
+            return solve(features, classes, row_weights)
+        # Each class against the rest: saga, the one multinomial solver for L1, takes minutes.
+        each = [solve(features, classes == one, row_weights) for one in np.unique(classes)]
+        return map(np.concatenate, zip(*each, strict=True))
+
+    def scores(self, sums: np.ndarray) -> np.ndarray:
+        from scipy.special import log_expit
+
+        against_the_rest = self.penalty == "l1" or sums.shape[1] == 2
+        return super().scores(log_expit(sums) if against_the_rest else sums)
+
+
+class NaiveBayes(Counts):
+    smoothing: PositiveFloat = 1.0
+    """Not `alpha`, or LoRA's would reach it through [defaults]."""
+
+    def solve(self, features: Any, classes: np.ndarray, row_weights: np.ndarray | None) -> Any:
+        from sklearn.naive_bayes import MultinomialNB
+
+        bayes = MultinomialNB(alpha=self.smoothing).fit(features, classes, row_weights)
+        return bayes.feature_log_prob_, bayes.class_log_prior_
 
 
 @dataclass(frozen=True)
 class LinearModel:
-    settings: TfidfSvm
+    settings: Counts
     labels: list[str]
     vectorizer: Any
     weights: np.ndarray
@@ -77,28 +197,23 @@ class LinearModel:
 
     def predict(self, examples: "Examples") -> Prediction:
         features = self.vectorizer.transform(self.settings.documents(examples))
-        return Prediction.of(features @ self.weights.T + self.bias)
+        return Prediction.of(self.settings.scores(features @ self.weights.T + self.bias))
 
     def save(self, folder: Path) -> None:
-        description = {
-            "settings": self.settings.model_dump(),
-            "labels": self.labels,
-            "vocabulary": self.vectorizer.get_feature_names_out().tolist(),
-        }
-        (folder / "model.json").write_text(json.dumps(description), encoding="utf-8")
-        np.savez(
-            folder / "weights.npz", idf=self.vectorizer.idf_, weights=self.weights, bias=self.bias
-        )
+        words = self.vectorizer.get_feature_names_out().tolist()
+        describe(folder, self.settings, self.labels, vocabulary=words, whole_words=True)
+        idf = {"idf": self.vectorizer.idf_} if isinstance(self.settings, Tfidf) else {}
+        np.savez(folder / _WEIGHTS, weights=self.weights, bias=self.bias, **idf)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        description = json.loads((folder / "model.json").read_bytes())
-        settings = TfidfSvm(**description["settings"])
-        vectorizer = settings.vectorizer(description["vocabulary"])
-        with np.load(folder / "weights.npz") as arrays:
-            vectorizer.idf_ = arrays["idf"]
-            weights, bias = arrays["weights"], arrays["bias"]
-        return cls(settings, description["labels"], vectorizer, weights, bias)
+    def load(cls, folder: Path) -> "LinearModel":
+        saved = json.loads((folder / "model.json").read_bytes())
+        return TfidfSvm(**saved["settings"]).load(folder, saved["labels"], "cpu")
 
 
-METHODS = {"tfidf_svm": TfidfSvm}
+METHODS: dict[str, type[Method]] = {
+    "tfidf_svm": TfidfSvm,
+    "tfidf_logreg": TfidfLogreg,
+    "naive_bayes": NaiveBayes,
+    "majority": Majority,
+}
