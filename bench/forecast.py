@@ -19,7 +19,9 @@ class Forecast:
         self._marks: list[tuple[float, int]] = []
 
     def begin_trial(self, job: Job) -> None:
-        self._waiting.remove(job)
+        # By config, because another candidate may have stood in for a search's winner.
+        if own := [waiting for waiting in self._waiting if waiting.config == job.config]:
+            self._waiting.remove(own[0])
         self._job, self._started, self._marks = job, self._now(), []
         self._steps_are_done = not job.inspection.steps
 

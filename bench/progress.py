@@ -15,6 +15,7 @@ from bench.forecast import Forecast
 from harness.running.job import Job
 from harness.running.runner import Listener
 from harness.store.records import Trial
+from reports import words
 
 LOG_INTERVAL_S = 30
 DOING = {
@@ -93,14 +94,19 @@ class Display(Listener):
 
     def end_trial(self, trial: Trial) -> None:
         self._forecast.end_trial(trial)
+        job = self._job
+        assert job
         self._job, self._done, self._status = None, self._done + 1, ""
         if trial.failure:
             result = f"failed. {trial.failure.message} {trial.failure.remedy}"
         else:
             took = f" in {trial.times.trial_s:.1f} s" if trial.times.trial_s else ""
-            result = f"{self._metric} {trial.test_scores[self._metric]:.4f}{took}"
+            # A candidate's test score is not shown, so that no one picks by it.
+            split = "validation " if job.is_candidate else ""
+            scores = trial.validation_scores if split else trial.test_scores
+            result = f"{split}{self._metric} {scores[self._metric]:.4f}{took}"
         note = f". {trial.details.engine_note}" if trial.details.engine_note else ""
-        self.say(f"[{self._done}/{self._total}] {_title(trial)}: {result}{note}")
+        self.say(f"[{self._done}/{self._total}] {_title(job)}: {result}{note}")
 
     def end_round(self) -> None:
         self._on_round()
@@ -125,8 +131,9 @@ class Display(Listener):
         return bars
 
 
-def _title(trial: Job | Trial) -> str:
-    return f"{trial.config}, seed {trial.seed}"
+def _title(job: Job) -> str:
+    tried = f" ({words.settings(job.tuned)})" if job.is_candidate else ""
+    return f"{job.config}{tried}, seed {job.seed}"
 
 
 def _left(seconds: float | None) -> str:

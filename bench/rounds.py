@@ -6,11 +6,9 @@ from itertools import chain, count, islice
 
 from bench.progress import Display
 from harness.data.examples import Dataset
-from harness.running.job import Job
-from harness.running.manifest import describe_run
 from harness.running.plan import Plan
 from harness.running.runner import execute
-from harness.store.folder import RunFolder, write_record
+from harness.store.folder import RunFolder
 from harness.suite.schema import Study
 from reports.build import write_summary
 from reports.gate.baseline_file import Baseline
@@ -34,13 +32,20 @@ def data_of(dataset: Dataset) -> Data:
     return Data(dataset.labels, dataset.keys[train], dataset.keys[test], labels[test])
 
 
-def queues_of(plan: Plan, baseline: Baseline, max_seeds: int) -> dict[str, list[Job]]:
-    """By config, every trial that it may need, with its seeds in the baseline first."""
-    queues: dict[str, list[Job]] = {}
+def queues_of(plan: Plan, baseline: Baseline, max_seeds: int) -> dict[str, list[int]]:
+    """By config, every seed that it may need, with those in the baseline first."""
+    queues: dict[str, list[int]] = {}
     for config in baseline.configs:
-        jobs = [job for job in plan.jobs if job.config == config.name]
-        queues[config.name] = sorted(jobs, key=lambda j: j.seed not in config.seeds)[:max_seeds]
+        seeds = dict.fromkeys(job.seed for job in plan.jobs if job.config == config.name)
+        queues[config.name] = sorted(seeds, key=lambda seed: seed not in config.seeds)[:max_seeds]
     return queues
+
+
+def with_seeds(plan: Plan, seeds: dict[str, list[int]]) -> Plan:
+    """Only these seeds of each config, and any search that they depend on."""
+    jobs = [job for job in plan.jobs if job.seed in seeds[job.config] or job.is_candidate]
+    study = plan.suite.study.model_copy(update={"seeds": [*dict.fromkeys(j.seed for j in jobs)]})
+    return replace(plan, jobs=jobs, suite=replace(plan.suite, study=study))
 
 
 def train_until_decided(
@@ -58,18 +63,11 @@ def train_until_decided(
         config.name: 1 if config.deterministic else min(len(config.seeds), LEAST_SEEDS)
         for config in baseline.configs
     }
-    failed: set[str] = set()
     while True:
-        wanted = {(name, job.seed) for name in queues for job in queues[name][: taken[name]]}
-        jobs = [job for job in plan.jobs if (job.config, job.seed) in wanted]
-        # `execute` would try a failed trial again, and one crash must not be forgotten.
-        runnable = [job for job in jobs if job.key not in failed]
+        so_far = with_seeds(plan, {name: queues[name][: taken[name]] for name in queues})
         with Display(plan.suite.study.metric, lambda: None, quiet=not progress) as display:
-            execute(replace(plan, jobs=runnable), folder, False, display)
-        _record(replace(plan, jobs=jobs), folder)
-
+            execute(so_far, folder, False, display, retry=False)  # one crash must not be forgotten
         results = Results(folder)
-        failed = {trial.key for config in results.configs for trial in config.failed}
         result = judge(results)
         open_ = [
             r for r in result.rulings if r.wants_more and taken[r.config] < len(queues[r.config])
@@ -79,9 +77,3 @@ def train_until_decided(
             return result
         for ruling in open_:
             taken[ruling.config] += 1
-
-
-def _record(plan: Plan, folder: RunFolder) -> None:
-    run = describe_run(plan, folder, None, False)
-    run.suite = run.suite.model_copy(update={"seeds": [*dict.fromkeys(j.seed for j in plan.jobs)]})
-    write_record(folder.run_file, run)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from harness.store.folder import RunFolder
-from harness.suite.overrides import listed
+from harness.suite.overrides import as_list
 from reports.files import rewriting
 from reports.results import Results
 from reports.tables.formats import render, write_table
@@ -68,4 +68,4 @@ def build_report(
     # matplotlib and scipy take seconds to import, which `write_summary` must not pay.
     from reports.contents import write_contents
 
-    return Report(folder.report_dir, *write_contents(results, listed(error_configs), rules))
+    return Report(folder.report_dir, *write_contents(results, as_list(error_configs), rules))

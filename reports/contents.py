@@ -17,6 +17,7 @@ from reports.tables.comparisons import comparisons_table
 from reports.tables.details import epochs_table, per_class_table
 from reports.tables.formats import csv_text, write_table, write_text
 from reports.tables.ranking import mcnemar_table, ranks_table
+from reports.tables.search import search_table
 from reports.tables.steps import steps_table
 from reports.tables.summary import summary_table
 from reports.tables.table import Table
@@ -60,6 +61,7 @@ def _tables(
     return {
         "summary": summary,
         "steps": steps_table(results),
+        "search": search_table(results),
         "comparisons": comparisons_table(results, verdict.comparisons),
         "per_class": per_class_table(results),
         "epochs": epochs_table(results),

@@ -23,6 +23,7 @@ def notices(results: Results) -> list[str]:
     return [
         *filter(None, [results.suite.data.note]),
         *_by_text(results.configs, _failure),
+        *_failed_candidates(results),
         *_unfinished(results),
         *_by_text(results.configs, _engine_note),
         *_disturbances(results),
@@ -62,6 +63,14 @@ def _failure(trial: Trial) -> Iterator[str]:
     if failure := trial.failure:
         message = failure.message.strip().rstrip(".")
         yield f"failed, {_FAILURES[failure.cause]}. {message}. {failure.remedy}"
+
+
+def _failed_candidates(results: Results) -> Iterator[str]:
+    for config in results.configs:
+        for tried in config.search:
+            if tried.trial and tried.trial.key not in {trial.key for trial in config.failed}:
+                for text in _failure(tried.trial):
+                    yield f"{config.name} (candidate {words.settings(tried.values)}): {text}"
 
 
 def _engine_note(trial: Trial) -> Iterator[str]:

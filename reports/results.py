@@ -21,6 +21,19 @@ Reading = Callable[[Trial], float | None]
 """One figure of a trial; None where it was not measured."""
 
 
+@dataclass(frozen=True)
+class Tried:
+    """One candidate of a search."""
+
+    values: dict[str, Any]
+    trial: Trial | None
+    picked: bool
+
+    def score(self, metric: str) -> float | None:
+        """On validation."""
+        return self.trial.validation_scores.get(metric) if self.trial else None
+
+
 @dataclass(frozen=True, eq=False)
 class Config:
     """One row of the result table, with its trials sorted by outcome."""
@@ -32,6 +45,11 @@ class Config:
     ok: list[Trial]
     failed: list[Trial]
     pending: int
+    search: list[Tried]
+
+    @property
+    def search_s(self) -> float | None:
+        return sum(t.trial.times.fit_s or 0 for t in self.search if t.trial) or None
 
     def values(self, reading: Reading) -> list[float]:
         return [value for trial in self.ok if (value := reading(trial)) is not None]
@@ -82,6 +100,11 @@ class Results:
             # A trial that several seeds share is one observation.
             keys = dict.fromkeys(config.trials.values())
             trials = [trial for key in keys if (trial := self._trial(key))]
+            search = []
+            for candidate in config.search:
+                trial = self._trial(candidate.trial)
+                picked = candidate.trial in keys and trial is not None and trial.status == "ok"
+                search.append(Tried(candidate.values, trial, picked))
             self.configs.append(
                 Config(
                     config.name,
@@ -90,7 +113,8 @@ class Results:
                     config.deterministic,
                     ok=[trial for trial in trials if trial.status == "ok"],
                     failed=[trial for trial in trials if trial.status == "failed"],
-                    pending=len(keys) - len(trials),
+                    pending=len(keys) - len(trials) + sum(not t.trial for t in search),
+                    search=search,
                 )
             )
         self.finished = [config for config in self.configs if config.ok]

@@ -24,7 +24,7 @@ def show(report: Report, console: Console) -> None:
         show_text(detail, console)
     show_notes(flags, console)
     console.print()
-    for name in ("summary", "comparisons", "steps"):
+    for name in ("summary", "comparisons", "search", "steps"):
         if table := report.tables.get(name):
             unsaid = [note for note in table.notes if note not in flags]
             show_table(replace(table, notes=unsaid), console)

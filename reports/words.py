@@ -1,7 +1,7 @@
 """Numbers and lists as a reader sees them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 NOT_MEASURED = ""
 
@@ -70,6 +70,13 @@ def listed(names: Iterable[object], most: int = 6) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def settings(values: Mapping[str, object]) -> str:
+    return ", ".join(
+        f"{key} = {value:g}" if isinstance(value, float) else f"{key} = {value}"
+        for key, value in values.items()
+    )
 
 
 def capital(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harness.store.folder import RunFolder
-from harness.suite.overrides import listed
+from harness.suite.overrides import as_list
 from reports.devices.build import DeviceReport, build_comparison
 
 
@@ -18,5 +18,5 @@ def compare(
     `price` is what an hour costs, as {"H100": 2.49} or ["H100=2.49"].
     """
     paths = [path for run in runs for path in ([run] if isinstance(run, str | Path) else run)]
-    prices = price if isinstance(price, Mapping) else listed(price)
+    prices = price if isinstance(price, Mapping) else as_list(price)
     return build_comparison([*map(RunFolder, paths)], prices, Path(out) if out else None)

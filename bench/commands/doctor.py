@@ -1,6 +1,5 @@
 """`bench doctor`."""
 
-from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,8 +12,9 @@ from harness.running.workers import Workers
 from harness.store.folder import RunFolder
 from harness.store.records import Trial
 from harness.suite.load import load_suite
+from harness.suite.paths import BUILT_IN
 
-SAMPLE = Path(str(files("suites"))) / "sample" / "posts.csv"
+SAMPLE = BUILT_IN / "sample" / "posts.csv"
 SUITE = """
 seeds = [1]
 defaults = {model = "model", lr = 3e-3, epochs = 4}

@@ -12,13 +12,13 @@ from tempfile import TemporaryDirectory
 from bench.arguments import check_tolerance
 from bench.commands.run import DryRun, describe
 from bench.progress import Display
-from bench.rounds import data_of, queues_of, seeds_to_plan, train_until_decided
+from bench.rounds import data_of, queues_of, seeds_to_plan, train_until_decided, with_seeds
 from harness.errors import InputError
 from harness.running import ledger
 from harness.running.plan import open_plan
 from harness.store.folder import RunFolder
 from harness.suite.load import Suite, load_suite
-from harness.suite.overrides import chosen, listed
+from harness.suite.overrides import as_list, chosen
 from reports.gate.baseline_file import Baseline, read_baseline
 from reports.gate.change import DEFAULT_MAX_SEEDS, LEAST_SEEDS, MOST_SEEDS
 from reports.gate.outputs import write_result, write_stopped
@@ -64,7 +64,7 @@ def gate(
             results = Results(folder)
             result = terms.judge(results, [config.name for config in results.configs])
         else:
-            loaded = load_suite(suite, listed(set), data)
+            loaded = load_suite(suite, as_list(set), data)
             trained = _train(loaded, terms, max_seeds, out, device, threads, dry_run, progress)
             if isinstance(trained, DryRun):
                 return trained
@@ -115,8 +115,7 @@ def _train(
     ):
         SharedRows(baseline.data, data_of(plan.dataset), study)  # refuse before any training
         if dry_run:
-            jobs = [job for queue in queues_of(plan, baseline, max_seeds).values() for job in queue]
-            return describe(replace(plan, jobs=jobs), folder)
+            return describe(with_seeds(plan, queues_of(plan, baseline, max_seeds)), folder)
         for note in plan.dataset.notes:
             Display(study.metric, lambda: None, quiet=not progress).say(note)
         with ledger.locked(folder):

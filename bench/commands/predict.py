@@ -14,7 +14,7 @@ from harness.errors import InputError
 from harness.predicting.saved import Plugins, SavedModel
 from harness.predicting.sources import STANDARD_INPUT, Source, choose_columns, read_texts
 from harness.store.folder import RunFolder
-from harness.suite.overrides import listed
+from harness.suite.overrides import as_list
 from harness.suite.schema import Column
 from reports.checks import check_run
 
@@ -41,7 +41,7 @@ def predict(
     each of its rows: id, text, pair (for pairs), predicted, and score_LABEL where the method has
     scores. What reading left out or guessed is in its `attrs["notes"]`.
     """
-    source = _source(input, listed(text), listed(pair))
+    source = _source(input, as_list(text), as_list(pair))
     if out is not None:
         path = Path(source) if isinstance(source, str | Path) else None
         check_destination(Path(out), 0 if path and source == STANDARD_INPUT else path)
@@ -51,7 +51,7 @@ def predict(
     model = SavedModel(folder, record, config, device, plugin)
     asked = [column] if isinstance(column, str | int) else column
     try:
-        texts = read_texts(source, choose_columns(record.suite.data, asked, id), lines, listed(set))
+        texts = read_texts(source, choose_columns(record.suite.data, asked, id), lines, as_list(set))
     except InputError as error:
         if re.search(r"\sdata\.(sheet|encoding|separator|quotes)\b", str(error)) and not set:
             raise InputError(f"{error} To predict, give it as --set data.KEY=VALUE.") from None

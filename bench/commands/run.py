@@ -8,9 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from bench.progress import Display
-from harness.running import ledger
+from harness.running import ledger, search
+from harness.running.job import family
 from harness.running.plan import Plan, open_plan
-from harness.running.runner import execute, finished_trials, what_changed
+from harness.running.runner import ended_trials, execute, what_changed
 from harness.store.folder import RunFolder
 from harness.store.records import Trial
 from harness.suite.load import load_suite
@@ -65,15 +66,14 @@ def run(
         for note in plan.dataset.notes:
             display.say(note)
         with ledger.locked(folder):
-            execute(plan, folder, bool(only), display)
+            failed = execute(plan, folder, bool(only), display)
             display.status("Writing the report")
-            trials = (folder.trial(job.key) for job in plan.jobs)
-            failed = [trial for trial in trials if trial and trial.failure]
             return RunResult(folder.path, build_report(folder), failed)
 
 
 def describe(plan: Plan, folder: RunFolder) -> DryRun:
-    finished = finished_trials(plan, folder)
+    finished = ended_trials(plan, folder)
+    jobs = search.expected(plan.jobs, finished)
     trials = pd.DataFrame(
         {
             "config": job.config,
@@ -84,10 +84,10 @@ def describe(plan: Plan, folder: RunFolder) -> DryRun:
             "model_bytes": job.inspection.model_bytes,
             "status": "finished" if job.key in finished else "to run",
         }
-        for job in plan.jobs
+        for job in jobs
     ).astype({"steps": "Int64", "model_bytes": "Int64"})
-    pending = [job for job in plan.jobs if job.key not in finished]
-    models = {job.config: job.inspection.model_bytes or 0 for job in pending}.values()
+    pending = [job for job in jobs if job.key not in finished]
+    models = {family(job): job.inspection.model_bytes or 0 for job in pending}.values()
     scores = (plan.dataset.rows["split"] != "train").sum() * (len(plan.dataset.labels) + 2)
     passing = max((job.inspection.passing_bytes for job in pending), default=0)
     disk = sum(models) + passing + len(pending) * scores * BYTES_PER_SCORE

@@ -47,6 +47,21 @@ class Clock:
         yield
         self.stop()
 
+    @contextmanager
+    def rest_as(self, phase: Phase) -> Iterator[None]:
+        """Whatever the block does outside any phase of its own counts as `phase`."""
+        self._on_phase(phase)
+        first, start = len(self.windows), perf_counter()
+        yield
+        self._synchronize()
+        edges = [
+            start,
+            *(edge for _, *span in self.windows[first:] for edge in span),
+            perf_counter(),
+        ]
+        self.windows += [Window(phase, *gap) for gap in zip(edges[::2], edges[1::2], strict=True)]
+        self.windows.sort(key=lambda window: window.start)
+
     def last(self, phase: Phase) -> float:
         return next(end - start for name, start, end in reversed(self.windows) if name == phase)
 

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field, NonNegativeFloat, Positiv
 
 from harness.data.clean import steps_of
 from harness.errors import InputError
+from harness.store.folder import digest, file_digest
 from harness.store.records import Hardware
 from harness.suite.schema import Strict
 
@@ -99,7 +100,8 @@ class Method(Strict):
 
     def inspect(self, task: Task) -> Inspection:
         """Check the inputs cheaply, and raise InputError for a bad one."""
-        return Inspection()
+        paths = {key: Path(value) for key in self.paths if (value := getattr(self, key))}
+        return Inspection(inputs={key: _content(key, path) for key, path in paths.items()})
 
     def stage(self, task: Task, inspection: Inspection) -> None:
         """Do the work that trials share, such as downloads, before any of them starts."""
@@ -113,3 +115,13 @@ class Method(Strict):
         The folder may be a stranger's, so nothing in it is run or unpickled.
         """
         raise InputError(f"{type(self).__name__} has no `load`, so its model cannot be used again.")
+
+
+def _content(setting: str, path: Path) -> str:
+    if not path.is_absolute():  # a name on the hub
+        return str(path)
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Set `{setting}` to a file or a folder.")
+    return digest(
+        [file_digest(file) for file in [path, *sorted(path.rglob("*"))] if file.is_file()]
+    )

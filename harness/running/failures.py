@@ -2,6 +2,7 @@
 
 import signal
 
+from harness.errors import InputError
 from harness.store.records import Failure
 
 TIMED_OUT = 124
@@ -11,6 +12,9 @@ SEE_LOG = "See worker.log in the trial's folder. The next run tries this trial a
 
 def from_exception(error: Exception) -> Failure:
     text = str(error).strip().partition("\n")[0][:300]
+    if isinstance(error, InputError):
+        cause, _, remedy = str(error).partition(". ")
+        return Failure(cause="crash", message=f"{cause.rstrip('.')}.", remedy=remedy)
     if isinstance(error, FloatingPointError):
         remedy = "Lower lr, or set precision to fp32."
         return Failure(cause="nan", message=text, remedy=remedy)

@@ -1,10 +1,12 @@
 """All that a trial is told."""
 
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel
 
-from harness.methods.base import Inspection, Task
+from harness.methods import method_named
+from harness.methods.base import Inspection, Method, Task
 from harness.store.folder import digest
 from harness.store.records import Hardware, Trial
 from harness.suite.schema import Study
@@ -13,7 +15,10 @@ from harness.suite.schema import Study
 class Job(BaseModel):
     config: str
     method: str
+    plugin_file: Path | None = None
     settings: dict[str, Any]
+    tuned: dict[str, Any] = {}
+    """The values that set it apart from the config's other candidates."""
     seed: int
     study: Study
     task: Task
@@ -27,6 +32,14 @@ class Job(BaseModel):
     @property
     def key(self) -> str:
         return digest(identity(self))
+
+    @property
+    def kind(self) -> type[Method]:
+        return method_named(self.method, self.plugin_file)
+
+    @property
+    def is_candidate(self) -> bool:
+        return bool(self.tuned) and self.seed == self.study.seeds[0]
 
     @property
     def hardware(self) -> Hardware:

@@ -72,7 +72,9 @@ def prepare_work(folder: RunFolder, key: str) -> Path:
 
 def drop_checkpoints(folder: RunFolder, run: Run, finished: Iterable[str]) -> None:
     """Those of trials that have finished, or that the run no longer has."""
-    open_ = {key for config in run.configs for key in config.trials.values()} - set(finished)
+    keys = {key for config in run.configs for key in config.trials.values()}
+    keys |= {candidate.trial for config in run.configs for candidate in config.search}
+    open_ = keys - set(finished)
     for work in folder.path.glob("checkpoints/*"):
         if work.name not in open_:
             shutil.rmtree(work, ignore_errors=True)

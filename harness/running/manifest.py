@@ -1,14 +1,24 @@
 """What run.json lists after a plan: with --only, the earlier run's other configs too."""
 
+from collections.abc import Mapping
+
 from harness.errors import InputError
+from harness.running import search
 from harness.running.job import Job
 from harness.running.models import SavedModels
 from harness.running.plan import Plan
 from harness.store.folder import RunFolder
-from harness.store.records import Run, RunConfig, Trial
+from harness.store.records import Candidate, Run, RunConfig, Trial
 
 
-def describe_run(plan: Plan, folder: RunFolder, earlier: Run | None, partial: bool) -> Run:
+def describe_run(
+    plan: Plan,
+    folder: RunFolder,
+    ended: Mapping[str, Trial],
+    models: SavedModels,
+    earlier: Run | None,
+) -> Run:
+    """`earlier` is the run whose other configs and seeds are to stay."""
     study, dataset = plan.suite.study, plan.dataset
     entries = {
         config.name: RunConfig(
@@ -22,21 +32,34 @@ def describe_run(plan: Plan, folder: RunFolder, earlier: Run | None, partial: bo
         for config in plan.suite.configs
         if config in plan.selected or config.name == study.baseline
     }
-    models = SavedModels(folder)
-    for job in plan.jobs:
-        entries[job.config].trials[job.seed] = job.key
-        entries[job.config].model = models.best(job)
-    if partial and earlier:
-        _keep_the_rest(entries, plan, folder, earlier)
+    winners = search.winners(plan.jobs, ended)
+    for job in search.settled(plan.jobs, ended):
+        entry = entries[job.config]
+        if job.is_candidate:
+            entry.search.append(Candidate(values=job.tuned, trial=job.key))
+            if job is not winners[job.config]:
+                continue
+            entry.settings = job.settings
+        entry.trials[job.seed], entry.model = job.key, models.best(job)
+    if earlier:
+        _keep_the_rest(entries, plan, winners, folder, earlier)
     order = dict.fromkeys([*(config.name for config in plan.suite.configs), *entries])
     configs = [entries[name] for name in order if name in entries]
     return Run(suite=study, data=dataset.fingerprint, labels=dataset.labels, configs=configs)
 
 
 def _keep_the_rest(
-    entries: dict[str, RunConfig], plan: Plan, folder: RunFolder, earlier: Run
+    entries: dict[str, RunConfig],
+    plan: Plan,
+    winners: dict[str, Job | None],
+    folder: RunFolder,
+    earlier: Run,
 ) -> None:
     jobs = {job.config: job for job in plan.jobs}
+    for old in earlier.configs:
+        if old.name in winners:  # while its search is open, the earlier winner stands
+            own = (j for j in plan.jobs if j.config == old.name and j.settings == old.settings)
+            jobs[old.name] = winners[old.name] or next(own, jobs[old.name])
     configs = {config.name: config for config in plan.suite.configs}
     for old in earlier.configs:
         now = configs.get(old.name)
@@ -44,13 +67,16 @@ def _keep_the_rest(
             # Its other seeds stay, unless more than the seed sets them apart, or nothing at all.
             if now.settings.trains:
                 same = {s: key for s, key in old.trials.items() if key == job.with_seed(s).key}
-                entries[old.name].trials = same | entries[old.name].trials
+                entry = entries[old.name]
+                if same and not entry.trials:
+                    entry.settings, entry.model = old.settings, old.model
+                entry.trials = same | entry.trials
             continue
         trials = [trial for trial in folder.trials(old) if trial.status == "ok"]
         edited = (
             now
             and now.written != old.written
-            and now.settings.model_dump(mode="json") != old.settings
+            and all(c.settings.model_dump(mode="json") != old.settings for c in now.candidates)
         )
         for trial in trials:
             if what := "config" if edited else _what_differs(trial, plan.jobs):

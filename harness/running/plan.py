@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,16 +13,15 @@ from harness.data.examples import Dataset
 from harness.data.load import load_dataset
 from harness.errors import InputError, suggest
 from harness.measure.host import cpu_hardware
-from harness.methods import METHODS
+from harness.methods import method_named
 from harness.methods.base import Inspection, Task
+from harness.methods.plugin import plugin_digest
 from harness.running.job import Job
 from harness.running.workers import Workers
 from harness.store.records import Hardware
 from harness.suite.configs import Config
 from harness.suite.load import Suite
 from harness.suite.schema import Study
-
-_version = cache(version)
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,18 @@ class Plan:
     """What `--only` left."""
     dataset: Dataset
     jobs: list[Job]
-    """Seed by seed, so that a drift in the machine's speed hits all configs alike."""
+    """Seed by seed, so that a drift in the machine's speed hits all configs alike.
+
+    A tuned config has every candidate at every seed, and `search` says which of them run.
+    """
     workers: Workers
 
     def stage(self, jobs: list[Job]) -> None:
-        fields = {"method", "settings", "task", "inspection"}
-        one_each = {job.config: job.model_dump(mode="json", include=fields) for job in jobs}
-        _ask_each(self.workers, "stage", list(one_each.values()))
+        fields = {"method", "plugin_file", "settings", "task", "inspection"}
+        one_each = {(job.config, repr(job.tuned)): job for job in jobs}.values()
+        _ask_each(
+            self.workers, "stage", [j.model_dump(mode="json", include=fields) for j in one_each]
+        )
 
 
 @contextmanager
@@ -99,8 +103,8 @@ def _jobs(
 ) -> list[Job]:
     drafts = []
     for place, seed in enumerate(study.seeds):
-        for config in configs:
-            if (settings := config.settings.for_seed(place)) is None:
+        for config, candidate in ((c, each) for c in configs for each in c.candidates):
+            if (settings := candidate.settings.for_seed(place)) is None:
                 continue
             task, uuid = cpu_task, None
             if gpu and settings.uses_gpu:
@@ -108,26 +112,33 @@ def _jobs(
                 task, uuid = task.model_copy(update={"hardware": hardware}), gpu["uuid"]
             request: dict[str, Any] = {
                 "method": config.method,
+                "plugin_file": config.plugin_file and str(config.plugin_file),
                 "settings": settings.model_dump(mode="json"),
                 "task": task.model_dump(mode="json"),
             }
-            drafts.append((request, config, seed, uuid))
+            drafts.append((request, config, candidate, seed, uuid))
 
     distinct = {repr(request): request for request, *_ in drafts}
     answers = dict(zip(distinct, _ask_each(workers, "inspect", [*distinct.values()]), strict=True))
+    sources = {
+        c.name: {"plug-in": plugin_digest(c.method, c.plugin_file)} if c.plugin_file else {}
+        for c in configs
+    }
     jobs = []
-    for request, config, seed, uuid in drafts:
-        inspection, method = Inspection(**answers[repr(request)]), config.settings
+    for request, config, candidate, seed, uuid in drafts:
+        inspection, method = Inspection(**answers[repr(request)]), candidate.settings
         # The metric picks the best epoch, so it shapes the result.
         metric = " ".join([study.metric, *(study.metric_labels or [])])
         jobs.append(
             Job(
                 **request,
                 config=config.name,
+                tuned=candidate.tuned,
                 seed=seed,
                 study=study,
                 inspection=inspection,
-                inputs={"data": fingerprint, "metric": metric, **inspection.inputs},
+                inputs={"data": fingerprint, "metric": metric, **inspection.inputs}
+                | sources[config.name],
                 versions={"method revision": str(method.revision)}
                 | {library: _version(library) for library in method.libraries},
                 gpu_uuid=uuid,
@@ -140,12 +151,20 @@ def _jobs(
 
 def _ask_each(workers: Workers, kind: str, requests: list[dict[str, Any]]) -> list[Any]:
     """One answer a request, from one worker for each set of imports."""
-    preloads = [METHODS[request["method"]].preload for request in requests]
+    preloads = [method_named(r["method"], r["plugin_file"]).preload for r in requests]
     answers = {}
     for preload in dict.fromkeys(preloads):
         own = [request for request, its in zip(requests, preloads, strict=True) if its == preload]
         answers[preload] = iter(workers.ask(preload, kind, configs=own))
     return [next(answers[preload]) for preload in preloads]
+
+
+@cache
+def _version(library: str) -> str:
+    try:
+        return version(library)
+    except PackageNotFoundError:
+        raise InputError(f"A method needs '{library}'. Run: pip install {library}") from None
 
 
 def _check_metric_labels(study: Study, labels: list[str]) -> None:

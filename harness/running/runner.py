@@ -1,10 +1,8 @@
 """Run the trials that a run folder lacks, one at a time."""
 
 from functools import cache
-from itertools import groupby
 
-from harness.methods import METHODS
-from harness.running import ledger
+from harness.running import ledger, search
 from harness.running.failures import from_exit
 from harness.running.job import Job, identity
 from harness.running.manifest import describe_run
@@ -35,41 +33,54 @@ class Listener:
         """Every config has had one more seed."""
 
 
-def execute(plan: Plan, folder: RunFolder, partial: bool, listener: Listener) -> None:
-    """The caller holds the folder's lock."""
-    earlier = ledger.earlier_run(folder)
-    run = describe_run(plan, folder, earlier, partial)
-    finished = finished_trials(plan, folder)
-    pending = list({job.key: job for job in plan.jobs if job.key not in finished}.values())
+def execute(
+    plan: Plan, folder: RunFolder, partial: bool, listener: Listener, retry: bool = True
+) -> list[Trial]:
+    """Return the plan's failed trials. The caller holds the folder's lock.
+
+    Without `retry`, a trial that has failed before stays failed.
+    """
+    earlier, models = ledger.earlier_run(folder), SavedModels(folder)
+    ended = ended_trials(plan, folder, with_failed=not retry)
+
+    def manifest() -> Run:
+        return describe_run(plan, folder, ended, models, earlier if partial else None)
+
+    def missing(jobs: list[Job]) -> list[Job]:
+        return list({job.key: job for job in jobs if job.key not in ended}.values())
+
+    run, pending = manifest(), missing(search.expected(plan.jobs, ended))
     for message in what_changed(pending, folder, earlier):
         listener.say(message)
-    plan.stage(pending)
+    # Any candidate may win an open search, also one whose own trial has finished.
+    searching = {job.config for job in pending if job.is_candidate}
+    plan.stage(pending + [job for job in plan.jobs if job.config in searching])
     if earlier is None:
         write_record(folder.run_file, run)  # first, so that an interrupted folder is a run
     ledger.write_data(folder, plan.dataset)
     write_record(folder.run_file, run)
-    ledger.drop_checkpoints(folder, run, finished)
-    models = SavedModels(folder)
+    ledger.drop_checkpoints(folder, run, ended)
     models.delete_the_rest()
 
-    listener.begin(pending, list(finished.values()))
-    for _, jobs in groupby(pending, lambda job: job.seed):
-        for job in jobs:
+    needed = {job.key for job in search.settled(plan.jobs, ended)}
+    listener.begin(pending, [trial for key, trial in ended.items() if key in needed])
+    while waiting := missing(search.settled(plan.jobs, ended)):
+        seed_round = [job for job in waiting if job.seed == waiting[0].seed]
+        for job in seed_round:
             listener.begin_trial(job)
-            trial = _run_job(job, plan.workers, folder, listener)
+            ended[job.key] = trial = _run_job(job, plan.workers, folder, listener)
             models.add(trial)
-            for config in run.configs:
-                if config.trials.get(job.seed) == trial.key:
-                    config.model = models.best(job)
-            write_record(folder.run_file, run)
+            write_record(folder.run_file, manifest())
             models.delete_the_rest()
             listener.end_trial(trial)
         listener.end_round()
+    trials = {job.key: ended[job.key] for job in search.settled(plan.jobs, ended)}
+    return [trial for trial in trials.values() if trial.failure]
 
 
-def finished_trials(plan: Plan, folder: RunFolder) -> dict[str, Trial]:
-    trials = (folder.trial(job.key) for job in plan.jobs)
-    return {trial.key: trial for trial in trials if trial and trial.status == "ok"}
+def ended_trials(plan: Plan, folder: RunFolder, with_failed: bool = False) -> dict[str, Trial]:
+    trials = filter(None, (folder.trial(job.key) for job in plan.jobs))
+    return {trial.key: trial for trial in trials if with_failed or trial.status == "ok"}
 
 
 def what_changed(pending: list[Job], folder: RunFolder, earlier: Run | None) -> list[str]:
@@ -79,12 +90,17 @@ def what_changed(pending: list[Job], folder: RunFolder, earlier: Run | None) -> 
     for job in pending:
         key = keys.get(job.config, {}).get(job.seed)
         if key and (old := folder.trial(key)) and old.status == "ok":
-            reasons[job.config] = ", ".join(changes(identity(old), identity(job)))
-    return [f"{name} trains again. What changed: {reason}." for name, reason in reasons.items()]
+            # A candidate's own values are no change to its config.
+            reasons[job.config] = changes(identity(old) | job.tuned, identity(job) | job.tuned)
+    return [
+        f"{name} trains again. What changed: {', '.join(changed)}."
+        for name, changed in reasons.items()
+        if changed
+    ]
 
 
 def _run_job(job: Job, workers: Workers, folder: RunFolder, listener: Listener) -> Trial:
-    method, work = METHODS[job.method], ledger.prepare_work(folder, job.key)
+    method, work = job.kind, ledger.prepare_work(folder, job.key)
 
     def on_event(event: dict) -> None:
         if event["event"] == "step":

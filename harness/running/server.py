@@ -11,6 +11,9 @@ import os
 import sys
 import traceback
 from collections.abc import Callable
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+from pathlib import Path
 from threading import Thread
 from time import perf_counter
 from typing import Any
@@ -68,4 +71,8 @@ def _end_with_runner() -> None:
 
 
 if __name__ == "__main__":
+    # By its place, as PYTHONPATH may lead to a user's own `harness`.
+    spec = PathFinder.find_spec("harness", [str(Path(__file__).parents[2])])
+    assert spec
+    sys.modules["harness"] = module_from_spec(spec)
     main(sys.argv[1:])

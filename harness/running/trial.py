@@ -3,6 +3,7 @@
 import os
 import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from threading import Timer
 from time import perf_counter
@@ -14,9 +15,9 @@ from harness.data.examples import SPLITS, Examples
 from harness.measure.clock import Clock
 from harness.measure.monitor import Monitor
 from harness.measure.nvml import Gpu
-from harness.methods import METHODS
 from harness.methods.base import Method, Prediction
 from harness.methods.context import Context
+from harness.running import guest
 from harness.running.failures import TIMED_OUT, from_exception
 from harness.running.job import Job
 from harness.running.server import Emit
@@ -28,7 +29,7 @@ PROGRESS_INTERVAL_S = 0.2
 
 def run_trial(job: Job, folder: Path, emit: Emit) -> None:
     """Write `folder`/trial and `folder`/model. A failure is recorded, not raised."""
-    method, trial = METHODS[job.method](**job.settings), job.blank_trial()
+    method, trial = job.kind(**job.settings), job.blank_trial()
     if job.timeout_s:
         Timer(job.timeout_s, os._exit, [TIMED_OUT]).start()
     for name in ("trial", "model", "scratch"):
@@ -51,7 +52,7 @@ def run_trial(job: Job, folder: Path, emit: Emit) -> None:
     )
     with Monitor(job.hardware, Gpu.find(job.gpu_uuid) if job.gpu_uuid else None) as monitor:
         try:
-            _train_and_test(method, context, trial, folder)
+            _train_and_test(job, method, context, trial, folder)
             trial.status = "ok"
         except Exception as error:
             traceback.print_exc()
@@ -68,11 +69,12 @@ def run_trial(job: Job, folder: Path, emit: Emit) -> None:
     write_record(folder / "trial" / TRIAL_FILE, trial)
 
 
-def _train_and_test(method: Method, context: Context, trial: Trial, folder: Path) -> None:
+def _train_and_test(job: Job, method: Method, context: Context, trial: Trial, folder: Path) -> None:
     clock, labels = context.clock, context.task.labels
     with clock.phase("load"):
         train, validation, test = (Examples.read(context.task.rows_file, s) for s in SPLITS)
-    classifier = method.fit(train, validation, context)
+    fit = partial(guest.fit, job, method) if job.plugin_file else method.fit
+    classifier = fit(train, validation, context)
     tables = []
     if method.trains:
         if (prediction := context.best_validation) is None:
@@ -89,7 +91,8 @@ def _train_and_test(method: Method, context: Context, trial: Trial, folder: Path
         trial.predict_rows_per_s = len(test) / clock.last("predict")
         with clock.phase("save"):
             classifier.save(folder / "model")
-        trial.model_bytes = sum(file.stat().st_size for file in (folder / "model").rglob("*"))
+        saved = (file.stat().st_size for file in (folder / "model").rglob("*") if file.is_file())
+        trial.model_bytes = sum(saved) or None
 
 
 def _table(split: str, rows: Examples, prediction: Prediction, labels: list[str]) -> pd.DataFrame:

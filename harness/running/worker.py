@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from harness.errors import InputError
-from harness.methods import METHODS
+from harness.methods import method_named
 from harness.methods.base import Inspection, Task
 from harness.running.job import Job
 from harness.running.server import Emit
@@ -35,9 +35,14 @@ def _answer(emit: Emit, kind: str, **arguments: Any) -> Any:
 
 
 def _prepare(
-    kind: str, method: str, settings: dict, task: dict, inspection: dict | None = None
+    kind: str,
+    method: str,
+    plugin_file: str | None,
+    settings: dict,
+    task: dict,
+    inspection: dict | None = None,
 ) -> Any:
-    config = METHODS[method](**settings)
+    config = method_named(method, plugin_file)(**settings)
     if kind == "inspect":
         return config.inspect(Task(**task)).model_dump(mode="json")
     return config.stage(Task(**task), Inspection.model_validate(inspection))

@@ -15,6 +15,8 @@ from typing import Any, Self
 from harness.errors import InputError
 from harness.running.server import CAN_FORK
 
+SERVER = Path(__file__).with_name("server.py")
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -52,7 +54,7 @@ class Workers:
             with self._log.open("a") as log:
                 # Not multiprocessing, which would run a user's unguarded script again.
                 self._servers[preload] = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "harness.running.server", *preload],
+                    [sys.executable, "-P", SERVER, *preload],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,

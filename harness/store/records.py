@@ -118,6 +118,11 @@ class Trial(BaseModel):
     model_bytes: int | None = None
 
 
+class Candidate(BaseModel):
+    values: dict[str, Any]
+    trial: Digest
+
+
 class RunConfig(BaseModel):
     name: str
     method: str
@@ -130,6 +135,8 @@ class RunConfig(BaseModel):
     """The folder in models/: of all seeds ever run with these settings, the best on validation."""
     written: Digest | None = None
     """A digest of the config as the suite file has it, before any --set."""
+    search: list[Candidate] = []
+    """What `tune` tried. The one that was picked is among `trials`, and gave `settings`."""
 
 
 class Run(BaseModel):

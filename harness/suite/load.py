@@ -4,14 +4,13 @@ import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError, suggest
-from harness.suite.configs import SETTINGS, Config, expand
-from harness.suite.overrides import Override, chosen, listed
-from harness.suite.paths import locate
+from harness.suite.configs import SETTINGS, Config, expand, known_settings
+from harness.suite.overrides import Override, as_list, chosen
+from harness.suite.paths import BUILT_IN, locate
 from harness.suite.schema import DataSpec, Study
 from harness.suite.validation import validate
 
@@ -48,10 +47,11 @@ def load_suite(
     if "source" in spec:
         spec["source"] = locate(spec["source"], path.parent)
 
-    changes = [Override.parse(written) for written in listed(overrides)]
+    changes = [Override.parse(written) for written in as_list(overrides)]
     if data is not None:
         changes.insert(0, Override(f"data.source={data}", None, "data.source", str(data)))
-    for_configs = [change for change in changes if not _apply(change, table, spec)]
+    settings = known_settings(tables, path.parent)
+    for_configs = [change for change in changes if not _apply(change, table, spec, settings)]
     configs = expand(tables, defaults, for_configs, path.parent)
 
     names = [config.name for config in configs]
@@ -64,14 +64,16 @@ def load_suite(
     return Suite(study, configs)
 
 
-def _apply(change: Override, table: dict[str, Any], spec: dict[str, Any]) -> bool:
+def _apply(
+    change: Override, table: dict[str, Any], spec: dict[str, Any], settings: set[str]
+) -> bool:
     """Apply a change to the study or its data. False where it is one for the configs."""
     key, value = change.key, change.value
-    if key.removeprefix("grid.") in SETTINGS:
+    if change.setting in settings and (change.pattern or key not in Study.model_fields):
         return False
     data_keys = {f"data.{name}" for name in DataSpec.model_fields}
     known = (
-        SETTINGS if change.pattern else SETTINGS | data_keys | set(Study.model_fields) - {"data"}
+        settings if change.pattern else settings | data_keys | set(Study.model_fields) - {"data"}
     )
     if key not in known:
         raise InputError(f"Unknown key '{key}' in --set {change.written}. {suggest(key, known)}")
@@ -87,7 +89,7 @@ def _apply(change: Override, table: dict[str, Any], spec: dict[str, Any]) -> boo
 
 
 def _find(suite: str | Path) -> Path:
-    built_in = {path.stem: path for path in Path(str(files("suites"))).glob("*.toml")}
+    built_in = {path.stem: path for path in BUILT_IN.glob("*.toml")}
     if (path := Path(suite).expanduser()).is_file():
         return path.resolve()
     if str(suite) in built_in:

@@ -31,13 +31,22 @@ class Override:
             value = text.strip()  # a shell takes the quotes off a string
         return cls(written, pattern.strip() if colon else None, key.strip(), value)
 
+    @property
+    def setting(self) -> str:
+        return self.key.removeprefix("grid.").removeprefix("tune.")
+
+    @property
+    def values(self) -> list[Any]:
+        """For an axis."""
+        return self.value if isinstance(self.value, list) else [self.value]
+
     def reaches(self, name: str) -> bool:
         return self.pattern is None or matches(name, self.pattern)
 
 
 def chosen(names: Sequence[str], only: Sequence[str], where: str) -> list[str]:
     """The config names that `--only` leaves: all of them without it."""
-    patterns = listed(only)
+    patterns = as_list(only)
     for pattern in patterns:
         if not any(matches(name, pattern) for name in names):
             raise InputError(
@@ -46,7 +55,7 @@ def chosen(names: Sequence[str], only: Sequence[str], where: str) -> list[str]:
     return [name for name in names if any(matches(name, p) for p in patterns or ["*"])]
 
 
-def listed(values: Sequence[str]) -> Sequence[str]:
+def as_list(values: Sequence[str]) -> Sequence[str]:
     """A repeatable option may be given to the API as one string."""
     return [values] if isinstance(values, str) else values
 

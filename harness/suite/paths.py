@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+# Not by importing `suites`, which would find a user's own folder of that name first.
+BUILT_IN = Path(__file__).parents[2] / "suites"
 HUB_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 FILE_ENDING = re.compile(r"\.(csv|tsv|txt|jsonl?|parquet|xlsx|gz)$", re.IGNORECASE)
 

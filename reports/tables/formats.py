@@ -36,7 +36,7 @@ def markdown(table: Table) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def csv_text(data: pd.DataFrame) -> str:
+def csv_text(data: pd.DataFrame, separator: str = ",") -> str:
     """A text that a spreadsheet would run as a formula gets an apostrophe in front."""
 
     def inert(value: object) -> object:
@@ -47,7 +47,7 @@ def csv_text(data: pd.DataFrame) -> str:
         safe[name] = safe[name].map(inert)
     # The writer leaves a lone \r unquoted, and a spreadsheet would start a row there.
     safe = safe.rename(columns=inert).replace("\r\n?", "\n", regex=True)
-    return safe.to_csv(index=False, lineterminator="\n")
+    return safe.to_csv(index=False, sep=separator, lineterminator="\n")
 
 
 def json_text(table: Table) -> str:

@@ -23,6 +23,7 @@ _WHOLE_NUMBERS = [
     "peak_host_bytes",
     "peak_device_bytes",
     "model_bytes",
+    "search_trials",
 ]
 
 
@@ -38,6 +39,7 @@ def summary_table(results: Results) -> Table:
         Column(second_metric, words.METRIC_NAMES[second_metric], words.score, spare=2),
         Column("trainable_params", "trainable params", words.count, spare=1),
         Column("fit_s", costs.TIME.title, words.seconds, sd="fit_s_sd", relative_sd=True),
+        Column("search_s", "search time", words.seconds, spare=1),
         Column(memory.column, memory.title, words.size),
         Column("energy_j", "energy", words.joules, spare=2),
         Column("predict_rows_per_s", "predicted rows/s", words.count, spare=2),
@@ -148,6 +150,9 @@ def _row(results: Results, config: Config) -> dict[str, Any]:
         "energy_j": mean(costs.ENERGY.read),
         "predict_rows_per_s": mean(costs.PREDICTION_SPEED.read),
         "model_bytes": mean(costs.SIZE.read),
+        "tuned": next((words.settings(t.values) for t in config.search if t.picked), None),
+        "search_trials": len(config.search) or None,
+        "search_s": config.search_s or float("nan"),
         **{f"{name}_sd": sd(metric(name)) for name in METRICS},
         "fit_s_sd": sd(costs.TIME.read),
         "peak_host_bytes_sd": sd(costs.HOST_MEMORY.read),

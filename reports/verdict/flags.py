@@ -10,6 +10,7 @@ from harness.store.records import Trial
 from reports import words
 from reports.notices import collapsed_seeds
 from reports.results import Results
+from reports.verdict import searches
 from reports.verdict.compare import Comparison, engine_reference, off_engine
 
 
@@ -23,7 +24,11 @@ def flags(results: Results, comparisons: list[Comparison]) -> Iterator[Flag]:
     if results.suite.data.note:
         yield Flag("data_note", results.suite.data.note)
     yield from _baseline_failures(results)
+    for config in results.finished:
+        for text in searches.at_the_edge(config, results.suite.metric):
+            yield Flag("search_edge", text)
     if comparisons:
+        yield from (Flag("search_unequal", text) for text in searches.unequal(results))
         yield from _weak_baseline(results, comparisons)
         yield from _easy_matches(results, comparisons)
         yield from _measurement(results)

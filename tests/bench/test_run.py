@@ -11,8 +11,6 @@ import pytest
 from sklearn.metrics import f1_score
 
 import bench
-from harness.data.examples import Examples
-from harness.methods.counts import LinearModel
 from harness.store.folder import RunFolder
 from tests.commands import command, predictions_of, trials_of, write_suite
 from tests.sample import POSTS
@@ -148,9 +146,8 @@ def test_the_share_that_max_length_cut_is_recorded(done):
 def test_saved_models_load_with_plain_calls_in_a_new_process(done):
     assert_saved_models_agree(done.run, {"full": 1, "lora": 1, "grouped": 1, "lora-bf16": 0.99})
     trial = trials_of(done.run)["svm"][0]
-    svm = LinearModel.load(RunFolder(done.run).model_dir(trial.key))
-    found = svm.predict(Examples(TEST["text"].tolist(), None, None, None, None)).labels
-    assert np.array(svm.labels)[found].tolist() == stored(done.run, trial)["predicted"].tolist()
+    found = bench.predict(done.run, "svm", TEST["text"].tolist())["predicted"]
+    assert found.tolist() == stored(done.run, trial)["predicted"].tolist()
     endings = {file.suffix for file in (done.run / "models").glob("*/*")}
     assert endings == {".json", ".safetensors", ".npz"}
 
@@ -203,9 +200,8 @@ def test_only_refuses_to_stand_beside_an_edited_config_or_other_threads(tmp_path
 
 def test_a_config_keeps_its_model_when_its_seeds_change(done, tmp_path):
     run = shutil.copytree(done.run, tmp_path / "run")
-    suite, folder = write_suite(tmp_path, CONFIGS[-1:], seeds=[2]), RunFolder(run)
-    bench.run(suite, out=run, progress=False)
-    assert LinearModel.load(folder.model_dir(folder.run().configs[0].model)).labels
+    bench.run(write_suite(tmp_path, CONFIGS[-1:], seeds=[2]), out=run, progress=False)
+    assert len(bench.predict(run, "svm", ["a text"])) == 1
 
 
 def test_an_edited_data_file_trains_again_and_a_moved_one_does_not(tmp_path):

@@ -6,8 +6,6 @@ import pytest
 from transformers import pipeline
 
 import bench
-from harness.data.examples import Examples
-from harness.methods.counts import LinearModel
 from harness.store.folder import RunFolder, written_whole
 from tests.commands import trials_of
 from tests.sample import ROOT
@@ -44,9 +42,9 @@ def test_version_1_models_give_their_stored_predictions(version_1):
     texts = version_1.examples(run.data)["text"].tolist()
     answers = pipeline("text-classification", str(version_1.model_dir(full.model)))(texts)
     assert [a["label"] for a in answers] == version_1.predictions(full.model)["predicted"].tolist()
-    model = LinearModel.load(version_1.model_dir(svm.model))
-    labels = np.array(model.labels)[model.predict(Examples(texts, None, None, None, None)).labels]
-    assert labels.tolist() == version_1.predictions(svm.model)["predicted"].tolist()
+    for config in (full, svm):
+        labels = bench.predict(version_1.path, config.name, texts)["predicted"]
+        assert labels.tolist() == version_1.predictions(config.model)["predicted"].tolist()
 
 
 @pytest.mark.parametrize(
