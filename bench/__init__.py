@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from harness.data.examples import Examples
     from harness.methods.base import Method, Prediction
     from harness.methods.context import Context
+    from harness.store.records import Parameters
 
 __version__ = "0.1.0"
 
@@ -30,6 +31,7 @@ __all__ = [
     "Examples",
     "InputError",
     "Method",
+    "Parameters",
     "Prediction",
     "baseline",
     "compare",
@@ -46,11 +48,14 @@ _FOR_PLUGINS = {
     "Context": "harness.methods.context",
     "Examples": "harness.data.examples",
     "Method": "harness.methods.base",
+    "Parameters": "harness.store.records",
     "Prediction": "harness.methods.base",
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'bench' has no attribute '{name}'")
-    return getattr(import_module(_FOR_PLUGINS.get(name, f"bench.commands.{name}")), name)
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module 'bench' has no attribute '{name}'")
+        return getattr(import_module(_FOR_PLUGINS.get(name, f"bench.commands.{name}")), name)

@@ -41,7 +41,7 @@ def check_destination(out: Path, source: Path | int | None) -> None:
             ".parquet, or with .txt for lines of id,LABEL."
         )
     with suppress(OSError):  # one of them does not exist
-        if source is not None and os.path.samestat(os.stat(source), out.stat()):
+        if source is not None and os.path.samestat(os.stat(source), out.resolve().stat()):
             raise InputError(f"--out {out} would replace the input. Give another name.")
     parent = next(folder for folder in out.absolute().parents if os.path.exists(folder))
     if os.path.isdir(out) or not (parent.is_dir() and os.access(parent, os.W_OK)):

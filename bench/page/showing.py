@@ -20,6 +20,8 @@ from reports.errors.analysis import analyse, pick_configs
 from reports.errors.rules import read_rules
 from reports.results import Results
 
+_NO_DOWNLOAD = "The demo downloads nothing: use the config once with `bench predict`, which does."
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -48,12 +50,10 @@ class Showing:
     def load(self) -> None:
         for name in self._names:
             try:
-                model = SavedModel(self._folder, self.run, name, self._device, self._plugins)
-                # So that the first latency shown holds no first-use work.
-                model.predict(["warm"], ["up"] if len(self.columns) == 2 else None)
-                self.models.append(model)
+                self.models.append(self._warm_model(name))
             except InputError as error:
-                self.notes.append(str(error) if f"'{name}'" in str(error) else f"'{name}': {error}")
+                note = str(error) if f"'{name}'" in str(error) else f"'{name}': {error}"
+                self.notes.append(f"{note} {_NO_DOWNLOAD}" if "the hub" in note else note)
         if not self.models:
             raise InputError("\n".join(["No model can be shown.", *self.notes]))
         try:
@@ -65,6 +65,18 @@ class Showing:
         """To one text, or to the two parts of a pair."""
         texts = from_list([tuple(parts)], len(parts), "The text").rows.iloc[0, 1:].tolist()
         return [self._answer(model, texts) for model in self.models]
+
+    def _warm_model(self, name: str) -> SavedModel:
+        """Used once, so that no latency shown holds loading or other first-use work."""
+        from huggingface_hub import constants
+
+        was_offline, constants.HF_HUB_OFFLINE = constants.HF_HUB_OFFLINE, True
+        try:
+            model = SavedModel(self._folder, self.run, name, self._device, self._plugins)
+            model.predict(["warm"], ["up"] if len(self.columns) == 2 else None)
+        finally:
+            constants.HF_HUB_OFFLINE = was_offline
+        return model
 
     def _answer(self, model: SavedModel, texts: list[str]) -> Answer:
         start = perf_counter()

@@ -10,8 +10,11 @@ import numpy as np
 
 from harness.data.examples import Examples
 from harness.errors import InputError, suggest
-from harness.methods import METHODS
+from harness.methods import METHODS, method_named
 from harness.methods.base import Method, Prediction, Predictor
+from harness.methods.plugin import is_plugin, plugin_digest
+from harness.predicting.drift import answers_as_stored, what_changed
+from harness.running.guest import Checked
 from harness.store.folder import TRIAL_FILE, RunFolder
 from harness.store.records import Run, RunConfig, Trial
 from harness.suite.validation import validate
@@ -34,14 +37,28 @@ class SavedModel:
         self.name, self.labels, self.device = name, run.labels, check_device(device)
         self.trial = _saved_trial(folder, run, configs[name])
         self.path = folder.model_dir(self.trial.key)
-        # The trial's settings, since those in run.json lack what `tune` picked.
+        self._folder, self._run = folder, run
+        self._plugin = _plugin_file(self.trial.method, name, plugins)
+        kind = method_named(self.trial.method, self._plugin)
         where = str(folder.trial_dir(self.trial.key) / TRIAL_FILE)
-        self.method = validate(_method_class(self.trial, name, plugins), self.trial.settings, where)
+        self.method = validate(kind, self.trial.settings, where)
 
     @cached_property
     def predictor(self) -> Predictor:
         with self._on_device(), self._explained("be loaded"):
-            return self.method.load(self.path, self.labels, "cpu" if self.gpu is None else "cuda")
+            loaded = self.method.load(self.path, self.labels, "cpu" if self.gpu is None else "cuda")
+            predictor = Checked(loaded, len(self.labels))
+            source = plugin_digest(self.trial.method, self._plugin) if self._plugin else None
+            changed = what_changed(self.trial, self.method, source)
+            if changed and not answers_as_stored(
+                predictor.predict, self._folder, self._run, self.trial, self.method.uses_gpu
+            ):
+                raise InputError(
+                    f"The model of '{self.name}' no longer gives its stored test predictions. "
+                    f"What changed since it was trained: {'; '.join(changed)}. Go back to that, "
+                    "or train it again with `bench run`."
+                )
+            return predictor
 
     @cached_property
     def gpu(self) -> int | None:
@@ -71,23 +88,15 @@ class SavedModel:
             rows = slice(start, start + _ROWS_AT_ONCE)
             examples = Examples.unlabelled(texts[rows], pairs and pairs[rows])
             with self._on_device(), self._explained("predict"):
-                parts.append(self._checked(predictor.predict(examples), len(examples)))
+                parts.append(part := predictor.predict(examples))
+                if part.scores is not None and not np.isfinite(part.scores).all():
+                    raise ValueError("its scores are not all numbers")
             on_rows(len(examples))
         scores = [part.scores for part in parts if part.scores is not None]
         return Prediction(
             np.concatenate([part.labels for part in parts]),
             np.concatenate(scores) if scores else None,
         )
-
-    def _checked(self, prediction: Prediction, rows: int) -> Prediction:
-        labels, scores, classes = prediction.labels, prediction.scores, len(self.labels)
-        if np.shape(labels) != (rows,) or not np.isin(labels, range(classes)).all():
-            raise ValueError("it did not give one of the run's labels for each text")
-        if scores is not None and (
-            scores.shape != (rows, classes) or not np.isfinite(scores).all()
-        ):
-            raise ValueError("it did not give a finite score for each text and label")
-        return prediction
 
     def _on_device(self) -> AbstractContextManager[object]:
         if self.gpu is None:
@@ -104,10 +113,12 @@ class SavedModel:
         except InputError:
             raise
         except Exception as error:
-            cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+            cause = f"{type(error).__name__}: {error}".partition("\n")[0][:300].rstrip(".")
             remedy = (
                 "Free some memory, or choose another --device."
                 if "memory" in cause.lower()
+                else f"Check {self._plugin}, and that {self.path} is whole."
+                if self._plugin
                 else f"If {self.path} is damaged, restore it from a copy."
             )
             raise InputError(
@@ -130,11 +141,7 @@ def _saved_trial(folder: RunFolder, run: Run, config: RunConfig) -> Trial:
                 f"'{config.name}'. Restore it from a copy, or use another folder."
             )
         return trial
-    others = [c.name for c in run.configs if c.model and folder.model_dir(c.model).is_dir()]
-    raise InputError(
-        f"'{config.name}' has no saved model: {_why_no_model(folder, config)}"
-        + (f" These have one: {', '.join(others)}." if others else "")
-    )
+    raise InputError(f"'{config.name}' has no saved model: {_why_no_model(folder, config)}")
 
 
 def _why_no_model(folder: RunFolder, config: RunConfig) -> str:
@@ -146,17 +153,29 @@ def _why_no_model(folder: RunFolder, config: RunConfig) -> str:
     if not any(trial.status == "ok" for trial in trials):
         cause = f" ({trials[0].failure.message.rstrip('.')})" if trials[0].failure else ""
         return f"its training failed{cause}. Mend that, and train it with `bench run`."
+    if not any(trial.model_bytes for trial in trials):
+        return "its method saved nothing. Give what `fit` returns a `save`, and train it again."
     return (
         f"it is no longer in {folder.path / 'models'}. Restore that folder from a copy, or run "
         "the suite again with another --out."
     )
 
 
-def _method_class(trial: Trial, name: str, plugins: Plugins) -> type[Method]:
-    """A plug-in comes only from a file that the user named, whatever the run folder says."""
-    if trial.method in METHODS:
-        return METHODS[trial.method]
+def _plugin_file(method: str, name: str, plugins: Plugins) -> Path | None:
+    """Only ever a file that the user named, whatever the run folder says."""
+    if not is_plugin(method):
+        return None
+    module, _, kind = method.partition(":")
+    parts = tuple(module.split("."))
+    if not all(map(str.isidentifier, [*parts, kind])):
+        raise InputError(f"'{name}' has the method {method!r}, and that is no name of one.")
+    for file in map(Path, [plugins] if isinstance(plugins, str | Path) else plugins):
+        if not file.is_file():
+            raise InputError(f"--plugin {file} is no file. Give the plug-in's .py file.")
+        place = file.absolute().parent if file.name == "__init__.py" else file.absolute()
+        if place.with_suffix("").parts[-len(parts) :] == parts:
+            return file.absolute()
     raise InputError(
-        f"'{name}' has the method '{trial.method}', which this release lacks. "
-        "Upgrade finetune-bench."
+        f"'{name}' needs the plug-in {method}, and no code is run unless you name it. "
+        f"If you trust that file, give it as --plugin {'/'.join(parts)}.py."
     )

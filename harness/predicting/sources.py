@@ -2,10 +2,10 @@
 
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 import pandas as pd
 
@@ -16,7 +16,7 @@ from harness.suite.schema import Column, DataSpec
 from harness.suite.starter_settings import data_settings
 from harness.suite.validation import validate
 
-Source = str | Path | pd.DataFrame | Iterable[str] | Iterable[tuple[str, str]]
+Source: TypeAlias = str | Path | pd.DataFrame | Iterable[str] | Iterable[tuple[str, str]]
 STANDARD_INPUT = "-"
 
 _FILE_KEYS = ("data.sheet", "data.encoding", "data.separator", "data.quotes")
@@ -35,20 +35,24 @@ def choose_columns(trained_on: DataSpec, asked: Sequence[Column], id: Column | N
             else "This model was trained on single texts. Give --column once."
         )
     texts = [_column(column) for column in asked] or trained
-    return Columns(texts, None if id is None else _column(id), bool(asked))
+    return Columns(texts, None if id is None else _column(id), bool(asked) or id is not None)
 
 
 def read_texts(source: Source, columns: Columns, lines: bool, overrides: Sequence[str]) -> Texts:
     if isinstance(source, pd.DataFrame):
         return from_frame(source, columns)
+    if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable | Path):
+        raise InputError(
+            f"Cannot read texts from a {type(source).__name__}. Give a path, a DataFrame or a list."
+        )
     if not isinstance(source, str | Path):
-        if columns.asked or columns.id:
+        if columns.named:
             raise InputError("--column and --id apply to a table. Leave them out.")
         texts = from_list(source, len(columns.texts))
         if isinstance(source, pd.Series):
             texts.rows.index = source.index
         return texts
-    if lines and (columns.asked or columns.id):
+    if lines and columns.named:
         raise InputError("With --lines there are no columns. Leave out --column and --id.")
     spec = _file_spec(overrides)
     if source == STANDARD_INPUT:

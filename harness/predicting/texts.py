@@ -1,24 +1,26 @@
 """The texts to label, from a file, a DataFrame or a list, as training would have read them."""
 
 import re
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from harness.data.decode import open_text
 from harness.data.files import DATA_SUFFIXES, format_of, read_file
 from harness.data.limits import check_limit
-from harness.data.names import counted, fold, listed
-from harness.data.records import _table as table_of
+from harness.data.names import counted, fold, quoted
+from harness.data.records import table_of
 from harness.data.table import Table, cell_text
 from harness.errors import InputError
 from harness.suite.schema import Column, DataSpec
 
 ROLES = ("text", "pair")
 
-_TABLE_SUFFIXES = DATA_SUFFIXES - {".txt"}
+_DELIMITED = {".csv", ".tsv", ".tab"}
 # In prose a space follows these marks.
 _SEPARATORS = [re.compile(pattern) for pattern in (r"\t", r",(?! |$)", r";(?! |$)", r"\|")]
 
@@ -36,8 +38,8 @@ class Columns:
 
     texts: Sequence[Column]
     id: Column | None = None
-    asked: bool = False
-    """The user named the text columns, and so the input is a table."""
+    named: bool = False
+    """The user named a column, and so the input is a table."""
 
 
 def from_list(items: Iterable[object], width: int, name: str = "The list") -> Texts:
@@ -78,19 +80,24 @@ def from_frame(frame: pd.DataFrame, columns: Columns) -> Texts:
 
 def from_file(path: Path, spec: DataSpec, columns: Columns, lines: bool = False) -> Texts:
     """`spec` says only how the file was saved: its sheet, encoding, separator and quotes."""
-    if lines or not (format_of(path) in _TABLE_SUFFIXES or columns.asked or columns.id):
+    kind = format_of(path)
+    if lines or kind not in DATA_SUFFIXES - _DELIMITED - {".txt"}:
         found, notes = _lines(path, spec)
-        if lines or not _is_table(path.name, found, columns):
+        top = list(filter(None, map(str.strip, found[:200])))
+        if lines or not (kind in _DELIMITED or columns.named or _is_table(path.name, top, columns)):
+            check_limit(path.name, len(found), "rows")
             texts = from_list(found, len(columns.texts), path.name)
             return Texts(texts.rows, notes + texts.notes)
-    # Where the texts go by number, so does the id: a name would need a header.
+        if top and not spec.separator and [fold(top[0].strip('"'))] == [*map(fold, columns.texts)]:
+            # Below a header of one name, a comma is part of the text.
+            spec = spec.model_copy(update={"separator": "\x1f" if kind == ".csv" else "\t"})
     wanted = [*columns.texts, *([columns.id] if columns.id else [])]
     tables = read_file(path, spec, wanted)
     if len(tables) > 1:
         raise InputError(
-            f"{path.name} has the sheets {listed(tables)}. Choose one with data.sheet."
+            f"{path.name} has the sheets {quoted(tables)}. Choose one with data.sheet."
         )
-    return _select(*tables.values(), columns)  # type: ignore[call-arg]
+    return _select(next(iter(tables.values())), columns)
 
 
 def _lines(path: Path, spec: DataSpec) -> tuple[list[str], list[str]]:
@@ -98,24 +105,24 @@ def _lines(path: Path, spec: DataSpec) -> tuple[list[str], list[str]]:
         file, notes = open_text(path, spec.encoding)
         file.reconfigure(newline="")
         text = file.read()
-    except (OSError, EOFError, UnicodeError) as error:
-        raise InputError(f"Cannot read {path} ({error}). Save it again, in UTF-8.") from None
+    except (OSError, EOFError, UnicodeError, zlib.error) as error:
+        raise InputError(
+            f"Cannot read {path} ({error}). Save it again as UTF-8, or set data.encoding."
+        ) from None
     # Not splitlines: a text can hold U+2028, a form feed or a lone CR.
     end = "\n" if "\n" in text else "\r"
-    check_limit(path.name, text.count(end), "rows")
     return text.removesuffix(end).split(end) if text else [], notes
 
 
-def _is_table(name: str, lines: list[str], columns: Columns) -> bool:
+def _is_table(name: str, top: list[str], columns: Columns) -> bool:
     """By its header. Lines that only look like rows would give ids and labels to the model."""
-    top = list(filter(None, map(str.strip, lines[:200])))
     names = {fold(cell.strip('" ')) for cell in re.split(r"[,\t;|]", top[0])} if top else set()
     if all(isinstance(column, str) and fold(column) in names for column in columns.texts):
         return True
     for separator in _SEPARATORS:
         if sum(bool(separator.search(line)) for line in top) >= max(2, 0.8 * len(top)):
             raise InputError(
-                f"{name} looks like a table, and begins with {listed(top[:1])}. Give the text's "
+                f"{name} looks like a table, and begins with {quoted(top[:1])}. Give the text's "
                 "--column by name or number, or --lines if each line is one text."
             )
     return False
@@ -134,6 +141,9 @@ def _select(table: Table, columns: Columns) -> Texts:
         lengths = rows[role].str.len()
         check_limit(f"{table.name}: row {lengths.argmax() + 1:,}", lengths.max(), "characters")
     at = _id_index(table, columns)
+    # An empty row of a table with ids is only a gap. Without ids, a row's place is all it has.
+    if at is None and table.kept is not None:
+        rows = rows.set_axis(table.kept.nonzero()[0]).reindex(range(len(table.kept)), fill_value="")
     rows.insert(0, "id", range(len(rows)) if at is None else table.cells[at])
     notes = list(table.notes)
     if (empty := rows["text"] == "").any():
@@ -148,10 +158,10 @@ def _id_index(table: Table, columns: Columns) -> int | None:
     return table.index(columns.id or "id") if columns.id or table.has("id") else None
 
 
-def _plain(value: object) -> object:
+def _plain(value: Any) -> object:
     """A DataFrame's cell as JSON would have it."""
     if pd.api.types.is_list_like(value) and not isinstance(value, dict):
-        return list(value)  # type: ignore[call-overload]
+        return list(value)
     return None if value is pd.NA or value is pd.NaT else value
 
 
