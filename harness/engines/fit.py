@@ -18,22 +18,19 @@ from harness.engines.model import (
     count_parameters,
     load_config,
     load_tokenizer,
-    save_model,
 )
 from harness.engines.packed.engine import PackedEngine
 from harness.engines.packed.families import NotCovered
 from harness.engines.packed.floor import step_flops
+from harness.engines.packed.head import HeadEngine
 from harness.engines.recipe import Recipe
+from harness.engines.saved import probabilities, save_model
 from harness.engines.staging import tokens_file
 from harness.engines.stock import StockEngine
 from harness.engines.tokens import Tokens, tokenize
 from harness.methods.base import Prediction
 from harness.methods.context import Context
-from harness.methods.transformer import FineTuning
-
-# A new head on a pretrained body is the point here, and no cause for a warning.
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
+from harness.methods.transformer import FineTuning, HeadOnly
 
 
 class Engine(Protocol):
@@ -50,7 +47,10 @@ class Engine(Protocol):
     def logits(self, tokens: Tokens) -> np.ndarray: ...
 
 
-ENGINES: dict[str, Callable[..., Engine]] = {"packed": PackedEngine, "stock": StockEngine}
+def engine_class(name: str, settings: FineTuning) -> Callable[..., Engine]:
+    if name == "stock":
+        return StockEngine
+    return HeadEngine if isinstance(settings, HeadOnly) else PackedEngine
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class FineTuned:
     def predict(self, examples: Examples) -> Prediction:
         tokens = tokenize(self.tokenizer, examples, self.settings)
         self.context.details.truncated_share["test"] = float(tokens.cut.mean())
-        return _predict(self.engine, tokens)
+        return probabilities(self.engine.logits(tokens))
 
     def save(self, folder: Path) -> None:
         name = self.settings.model
@@ -99,7 +99,7 @@ def fit(settings: FineTuning, train: Examples, validation: Examples, context: Co
         context,
         checkpoints,
         validation.labels,
-        lambda: _predict(engine, tokens["validation"]),
+        lambda: probabilities(engine.logits(tokens["validation"])),
     )
     engine.train(judge)
     engine.optimizer.state.clear()  # or restoring and saving would set the memory peak
@@ -117,7 +117,7 @@ def _start(recipe: Recipe, tokenizer: Any, tokens: Tokens, context: Context) -> 
             transformers.set_seed(context.seed)
             config = load_config(source, settings, context.task.labels, tokenizer)
             model = build_model(source, settings, config)
-            engine = ENGINES[name](model, tokenizer, tokens, recipe, context)
+            engine = engine_class(name, settings)(model, tokenizer, tokens, recipe, context)
         with context.clock.phase("warmup"):
             engine.warm_up()
         return engine
@@ -129,7 +129,3 @@ def _start(recipe: Recipe, tokenizer: Any, tokens: Tokens, context: Context) -> 
     gc.collect()
     torch.cuda.empty_cache()
     return start("stock")
-
-
-def _predict(engine: Engine, tokens: Tokens) -> Prediction:
-    return Prediction.of(torch.from_numpy(engine.logits(tokens)).float().softmax(1).numpy())

@@ -1,33 +1,30 @@
-"""Build, count and save the model that both engines train."""
+"""Build and count the model that both engines train."""
 
 from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig, PeftModel, get_peft_model
-from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+import transformers
+from peft import PeftModel
+from torch import Tensor
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from harness.engines.heads import DenseClassifier
-from harness.errors import InputError, suggest
-from harness.methods.transformer import FineTuning, Lora
+from harness.engines.adapters import add_adapters
+from harness.engines.folder import check_tokenizer_class, from_weights, read_config
+from harness.engines.heads import DenseClassifier, is_decoder
+from harness.errors import InputError
+from harness.methods.transformer import FineTuning, HeadOnly, Lora
 from harness.store.records import Parameters
 
-# How each architecture names attention's query and value, or the one layer that holds both.
-QUERY_AND_VALUE = (
-    ["query", "value"],
-    ["q_lin", "v_lin"],
-    ["q_proj", "v_proj"],
-    ["query_proj", "value_proj"],
-    ["q", "v"],
-    ["Wqkv"],
-    ["c_attn"],
-    ["qkv_proj"],
-    ["query_key_value"],
-)
+# A new head on a pretrained body is the point here, and no cause for a warning.
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
 HEAD_DROPOUTS = ("seq_classif_dropout", "classifier_dropout", "classifier_dropout_prob")
 
 
 def load_tokenizer(source: str | Path) -> Any:
+    check_tokenizer_class(source)
     # Padding on the left would move every position, and put padding where the head reads.
     tokenizer = AutoTokenizer.from_pretrained(source, padding_side="right", trust_remote_code=False)
     if tokenizer.pad_token is None:
@@ -36,12 +33,15 @@ def load_tokenizer(source: str | Path) -> Any:
 
 
 def load_config(source: str | Path, settings: FineTuning, labels: list[str], tokenizer: Any) -> Any:
-    config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+    config = read_config(source)
     config.id2label = dict(enumerate(labels))
     config.label2id = {label: index for index, label in enumerate(labels)}
     config.problem_type = "single_label_classification"
-    if getattr(config, "pad_token_id", None) is None:
+    # A decoder's head reads the last token that is not this one, whatever the attention mask says.
+    if getattr(config, "pad_token_id", None) is None or is_decoder(config):
         config.pad_token_id = tokenizer.pad_token_id
+    if is_decoder(config):
+        config.use_cache = False
     if settings.head == "own" and settings.head_dropout is not None:
         name = next((name for name in HEAD_DROPOUTS if hasattr(config, name)), None)
         if name is None:
@@ -50,19 +50,24 @@ def load_config(source: str | Path, settings: FineTuning, labels: list[str], tok
     return config
 
 
-def build_model(source: str | Path, settings: FineTuning, config: Any) -> Any:
-    # fp32 whatever the checkpoint holds: AdamW on fp16 weights reaches NaN within steps.
-    model, loading = AutoModelForSequenceClassification.from_pretrained(
-        source,
-        config=config,
-        dtype=torch.float32,
-        ignore_mismatched_sizes=True,
-        output_loading_info=True,
-        trust_remote_code=False,
-    )
+def build_model(
+    source: str | Path | dict[str, Tensor], settings: FineTuning, config: Any, trained: bool = False
+) -> Any:
+    """From a name, a folder or the weights themselves. A `trained` model has its head too."""
+    options = {
+        "dtype": torch.float32,  # whatever the checkpoint holds: AdamW on fp16 soon reaches NaN
+        "ignore_mismatched_sizes": True,
+        "output_loading_info": True,
+    }
+    if isinstance(source, dict):
+        model, loading = from_weights(AutoModelForSequenceClassification, config, source, **options)
+    else:
+        model, loading = AutoModelForSequenceClassification.from_pretrained(
+            source, config=config, trust_remote_code=False, use_kernels=False, **options
+        )
     fresh = [*loading["missing_keys"], *(name for name, *_ in loading["mismatched_keys"])]
     body = [name for name in fresh if name.startswith(f"{model.base_model_prefix}.")]
-    if lacking := sorted(name for name in body if ".pooler." not in name):
+    if lacking := sorted(fresh if trained else (name for name in body if ".pooler." not in name)):
         raise InputError(
             f"The weights of {settings.model} do not fit its config.json: {lacking[0]} and "
             f"{len(lacking) - 1} more are missing or have another shape. Save the model again."
@@ -71,22 +76,16 @@ def build_model(source: str | Path, settings: FineTuning, config: Any) -> Any:
 
 
 def adapt(model: Any, settings: FineTuning, fresh_pooler: bool = False) -> Any:
-    """Add the head and LoRA's adapters. Whatever starts from random weights is trained too."""
+    """Leave trainable what the method trains, which includes all that starts at random."""
     if settings.head == "dense":
         if model.config.is_encoder_decoder:
             raise InputError(f"{settings.model} is an encoder-decoder. Remove head = 'dense'.")
         model, fresh_pooler = DenseClassifier(model.base_model, settings.head_dropout), False
-    if not isinstance(settings, Lora):
-        return model
-    config = LoraConfig(
-        task_type="SEQ_CLS",
-        r=settings.rank,
-        lora_alpha=settings.alpha,
-        lora_dropout=settings.lora_dropout,
-        target_modules=_targets(model, settings),
-        modules_to_save=_head_names(model) + (["pooler"] if fresh_pooler else []),
-    )
-    return get_peft_model(model, config)
+    if isinstance(settings, Lora):
+        return add_adapters(model, settings, _head_names(model) + ["pooler"] * fresh_pooler)
+    if isinstance(settings, HeadOnly):
+        _freeze_body(model.base_model)
+    return model
 
 
 def unwrap(model: Any) -> Any:
@@ -100,30 +99,20 @@ def count_parameters(model: Any, optimizer: torch.optim.Optimizer) -> Parameters
     named = dict(network.named_parameters())
     trained = {name: tensor.numel() for name, tensor in named.items() if id(tensor) in held}
     heads = _head_names(network)
+    trains_body = network.get_input_embeddings().weight.requires_grad
     return Parameters(
         trainable=sum(trained.values()),
         adapter=sum(n for name, n in trained.items() if ".lora_" in name) or None,
         head=sum(
             n
             for name, n in trained.items()
-            if name.split(".")[0] in heads or ".modules_to_save." in name
+            if name.split(".")[0] in heads
+            or ".modules_to_save." in name
+            or (".pooler." in name and ".lora_" not in name and not trains_body)
         ),
         # peft keeps an unused original beside each module that it trains a copy of.
         total=sum(t.numel() for name, t in named.items() if ".original_module." not in name),
     )
-
-
-def save_model(model: Any, tokenizer: Any, folder: Path, name: str, revision: str | None) -> None:
-    """`name` and `revision` are where an adapter's user finds its base model."""
-    if isinstance(model, PeftModel):
-        adapter = model.peft_config["default"]
-        adapter.base_model_name_or_path, adapter.revision = name, revision
-        model.save_pretrained(folder, save_embedding_layers=False)
-        (folder / "README.md").unlink(missing_ok=True)  # peft's empty model card
-        unwrap(model).config.save_pretrained(folder)
-    else:
-        model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
 
 
 def _head_names(model: Any) -> list[str]:
@@ -134,19 +123,12 @@ def _head_names(model: Any) -> list[str]:
     ]
 
 
-def _targets(model: Any, settings: Lora) -> list[str]:
-    layers = [name for name, module in model.named_modules() if hasattr(module, "weight")]
-    short_names = {name.rpartition(".")[2] for name in layers}
-    if settings.targets is None:
-        if found := next((pair for pair in QUERY_AND_VALUE if short_names >= set(pair)), None):
-            return found
-        raise InputError(
-            f"Cannot tell which layers of {settings.model} are query and value. "
-            f"Set targets to some of: {', '.join(sorted(short_names))}."
-        )
-    for target in settings.targets:
-        if not any(f".{name}".endswith(f".{target}") for name in layers):
-            raise InputError(
-                f"{settings.model} has no layer '{target}'. {suggest(target, short_names)}"
-            )
-    return settings.targets
+def _freeze_body(body: Any) -> None:
+    """It runs without dropout. BERT's pooler is the first layer of its head, and so is trained."""
+    for name, parameter in body.named_parameters():
+        parameter.requires_grad = name.startswith("pooler.")
+    body.register_forward_pre_hook(_without_dropout)
+
+
+def _without_dropout(body: Any, _: Any) -> None:
+    body.eval()

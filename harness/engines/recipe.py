@@ -28,14 +28,14 @@ class Recipe(Generic[Settings]):
 
     @property
     def steps_per_epoch(self) -> int:
-        return math.ceil(len(self.labels) / self.settings.batch_size)
+        return math.ceil(len(self.labels) / self.settings.rows_per_step)
 
     def order(self, epoch: int) -> np.ndarray:
         # Not seed + epoch, which would make neighbouring seeds share their orders.
         return np.random.default_rng([self.seed, epoch]).permutation(len(self.labels))
 
     def batches(self, epoch: int) -> list[np.ndarray]:
-        size = self.settings.batch_size
+        size = self.settings.rows_per_step
         return np.split(self.order(epoch), range(size, len(self.labels), size))
 
     def dropout_seed(self, epoch: int) -> int:
@@ -82,6 +82,10 @@ class Loss:
 
     def __call__(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         return F.cross_entropy(logits.float(), labels.long(), self.class_weights)
+
+    def weight(self, labels: torch.Tensor) -> torch.Tensor | int:
+        """What the mean over these rows divides by, and so their say in a larger batch."""
+        return len(labels) if self.class_weights is None else self.class_weights[labels].sum()
 
 
 def _one_cycle(step: int, total: int, rising_share: float) -> float:

@@ -1,8 +1,7 @@
 """Check a transformer config and fetch what its trials share, before any of them starts."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,13 @@ from transformers import AutoModelForSequenceClassification
 
 from harness.data.examples import Examples
 from harness.engines.find import find_model
+from harness.engines.folder import as_input_error, check_vocabulary
 from harness.engines.model import adapt, build_model, load_config, load_tokenizer
 from harness.engines.tokens import tokenize
 from harness.errors import InputError
 from harness.measure.device import resolve_precision
 from harness.methods.base import Inspection, Task
-from harness.methods.transformer import FineTuning
+from harness.methods.transformer import FineTuning, Lora
 from harness.store.folder import digest
 
 _tokenizer = cache(load_tokenizer)
@@ -32,6 +32,8 @@ def inspect(settings: FineTuning, task: Task) -> Inspection:
         with torch.device("meta"):
             skeleton = AutoModelForSequenceClassification.from_config(config)
             _check_tokenizer(settings, tokenizer, skeleton)
+            if settings.recomputes_layers and not skeleton.supports_gradient_checkpointing:
+                raise InputError(f"{settings.model} has no gradient_checkpointing. Remove it.")
             skeleton = adapt(skeleton, settings)
     size = 4 * sum(tensor.numel() for tensor in skeleton.parameters() if tensor.requires_grad)
     return Inspection(
@@ -40,8 +42,8 @@ def inspect(settings: FineTuning, task: Task) -> Inspection:
             "precision": resolve_precision(settings.precision, task.hardware.device),
         },
         locations={"model": found.folder},
-        steps=settings.epochs * math.ceil(task.rows["train"] / settings.batch_size),
-        model_bytes=size,
+        steps=settings.epochs * math.ceil(task.rows["train"] / settings.rows_per_step),
+        model_bytes=size if isinstance(settings, Lora) else 4 * skeleton.num_parameters(),
         # The best epoch, and a new checkpoint beside the old: each has weights, moments and best.
         passing_bytes=size * (1 + 4 * min(settings.epochs - 1, 2)),
     )
@@ -68,9 +70,7 @@ def tokens_file(settings: FineTuning, task: Task, split: str) -> Path:
 
 
 def _check_tokenizer(settings: FineTuning, tokenizer: Any, model: Any) -> None:
-    # Without its files a tokenizer still loads, and turns every word into "unknown".
-    if len(tokenizer) <= len(tokenizer.all_special_tokens):
-        raise InputError(f"{settings.model} has no tokenizer files. Save its tokenizer there too.")
+    check_vocabulary(tokenizer, settings.model)
     longest = min(tokenizer.model_max_length, _positions(model))
     shortest = tokenizer.num_special_tokens_to_add(pair=True) + 2
     if not shortest <= settings.max_length <= longest:
@@ -86,15 +86,8 @@ def _positions(model: Any) -> float:
     return (getattr(model.config, "max_position_embeddings", None) or math.inf) - skipped
 
 
-@contextmanager
-def _as_input_error(model: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # the libraries raise many kinds for one damaged file
-        cause = str(error).strip().partition("\n")[0][:300].rstrip(".")
-        raise InputError(
-            f"Cannot load '{model}' as a text classifier: {cause}. "
-            "Choose a model that transformers loads with AutoModelForSequenceClassification."
-        ) from None
+def _as_input_error(model: str) -> AbstractContextManager:
+    return as_input_error(
+        f"'{model}' as a text classifier",
+        "Choose a model that transformers loads with AutoModelForSequenceClassification.",
+    )

@@ -16,11 +16,21 @@ from transformers import (
 )
 
 from harness.engines.epochs import EpochJudge
-from harness.engines.recipe import MAX_GRAD_NORM, Recipe
+from harness.engines.recipe import MAX_GRAD_NORM, Loss, Recipe
 from harness.engines.tokens import Tokens
 from harness.methods.context import Context
+from harness.methods.transformer import FineTuning
 
 GPU_PREDICTION_ROWS = 128  # on a CPU a larger batch only adds padding
+
+
+def prediction_rows(settings: FineTuning, device: str) -> int:
+    return max(settings.batch_size, GPU_PREDICTION_ROWS * (device == "cuda"))
+
+
+def collator(tokenizer: Any, settings: FineTuning) -> DataCollatorWithPadding:
+    padding = "max_length" if settings.padding == "max_length" else "longest"
+    return DataCollatorWithPadding(tokenizer, padding, settings.max_length)
 
 
 class StockEngine:
@@ -34,7 +44,8 @@ class StockEngine:
         arguments = TrainingArguments(
             output_dir=str(context.scratch / "trainer"),
             per_device_train_batch_size=settings.batch_size,
-            per_device_eval_batch_size=max(settings.batch_size, GPU_PREDICTION_ROWS * on_gpu),
+            per_device_eval_batch_size=prediction_rows(settings, context.task.hardware.device),
+            gradient_accumulation_steps=settings.accumulation,
             max_grad_norm=MAX_GRAD_NORM,
             bf16=precision == "bf16",
             fp16=precision == "fp16",
@@ -52,29 +63,32 @@ class StockEngine:
             report_to="none",
             disable_tqdm=True,
         )
+        if settings.recomputes_layers:
+            enable = getattr(model, "activation_checkpointing_enable", None)  # its newer name
+            (enable or model.gradient_checkpointing_enable)({"use_reentrant": False})
         self.model = model.to(arguments.device)
         self.optimizer = recipe.optimizer(model)
         self._recipe = recipe
         self._rows = _Rows(tokens, recipe.labels)
         self._loss = recipe.loss(arguments.device)
-        padding = "max_length" if settings.padding == "max_length" else "longest"
         self._trainer = _OrderedTrainer(
             model=model,
             args=arguments,
             train_dataset=self._rows,
-            data_collator=DataCollatorWithPadding(tokenizer, padding, settings.max_length),
+            data_collator=collator(tokenizer, settings),
             optimizers=(self.optimizer, None),
-            compute_loss_func=lambda outputs, labels, **_: self._loss(outputs["logits"], labels),
+            compute_loss_func=self._share_of_loss,
             preprocess_logits_for_metrics=lambda out, _: out[0] if isinstance(out, tuple) else out,
         )
+        self._trainer.loss = self._loss
         self.scaler = self._trainer.accelerator.scaler
         self._trainer.remove_callback(PrinterCallback)
 
     def warm_up(self) -> None:
         """Load a GPU's kernels with one forward and backward pass."""
-        trainer = self._trainer
+        trainer, size = self._trainer, self._recipe.settings.batch_size
         if trainer.args.device.type == "cuda":
-            rows = [self._rows[row] for row in self._recipe.batches(0)[0]]
+            rows = [self._rows[row] for row in self._recipe.batches(0)[0][:size]]
             with trainer.accelerator.autocast():
                 batch = trainer.data_collator(rows).to(trainer.args.device)
                 loss = trainer.compute_loss(self.model.train(), dict(batch))
@@ -95,6 +109,11 @@ class StockEngine:
         # Labels that nothing reads: without any, Trainer passes None to the loss.
         rows = _Rows(tokens, np.zeros(len(tokens), int))
         return self._trainer.predict(rows).predictions
+
+    def _share_of_loss(self, outputs: Any, labels: torch.Tensor, **_: Any) -> torch.Tensor:
+        """Trainer adds up the losses of an update's parts."""
+        loss, whole = self._loss(outputs["logits"], labels), self._trainer.weight_of_update
+        return loss if whole is None else loss * (self._loss.weight(labels) / whole)
 
 
 class _Rows(Dataset):
@@ -124,6 +143,15 @@ class _RecipeOrder(Sampler):
 
 class _OrderedTrainer(Trainer):
     order: Sampler | None = None
+    loss: Loss
+    weight_of_update: Any = None
+    """Set where an update has several parts."""
+
+    def get_batch_samples(self, *arguments: Any) -> Any:
+        parts, count = super().get_batch_samples(*arguments)
+        weights = (self.loss.weight(part["labels"].to(self.args.device)) for part in parts)
+        self.weight_of_update = sum(weights) if len(parts) > 1 else None
+        return parts, count
 
     def _get_train_sampler(self, *arguments: Any) -> Any:
         return self.order or super()._get_train_sampler(*arguments)

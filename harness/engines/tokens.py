@@ -72,6 +72,8 @@ def _tokenize_chunk(
     def encode(columns: list[list[str]], limit: int) -> Any:
         return tokenizer(*columns, truncation=True, max_length=limit, return_attention_mask=False)
 
+    if len(columns) == 2 and not _separates_pairs(tokenizer):
+        columns = [columns[0], [(tokenizer.eos_token or "\n") + text for text in columns[1]]]
     encoded = encode(columns, max_length)
     # A decoder's tokenizer adds no special token, so an empty text would be an empty row.
     ids = [row or [tokenizer.pad_token_id] for row in encoded["input_ids"]]
@@ -88,3 +90,8 @@ def _tokenize_chunk(
         lengths,
         cut,
     )
+
+
+def _separates_pairs(tokenizer: Any) -> bool:
+    """Most decoders' tokenizers run the two texts together."""
+    return tokenizer.num_special_tokens_to_add(pair=True) > tokenizer.num_special_tokens_to_add()

@@ -21,3 +21,8 @@ class Training(Method):
     patience: PositiveInt | None = None
 
     uses_gpu = True
+
+    @property
+    def rows_per_step(self) -> int:
+        """How many rows one update learns from."""
+        return self.batch_size

@@ -1,15 +1,18 @@
-"""The settings of full fine-tuning and LoRA. The work is done in `harness.engines`."""
+"""The settings of full fine-tuning, LoRA and head_only. The work is done in `harness.engines`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from harness.methods.base import Classifier, Inspection, Task
+from harness.methods.base import Classifier, Inspection, Predictor, Task
 from harness.methods.training import Share, Training
 
 if TYPE_CHECKING:
     from harness.data.examples import Examples
     from harness.methods.context import Context
+
+Placement = Literal["query_value", "attention", "all_linear"]
 
 
 class FineTuning(Training):
@@ -21,6 +24,8 @@ class FineTuning(Training):
     engine: Literal["packed", "stock"] = "packed"
     padding: Literal["dynamic", "max_length", "grouped"] = "dynamic"
     compile: bool = False
+    accumulation: PositiveInt = 1
+    gradient_checkpointing: bool = False
 
     libraries = ("torch", "transformers", "tokenizers", "accelerate", "peft")
     preload = ("harness.engines.fit", "harness.engines.staging")
@@ -34,6 +39,14 @@ class FineTuning(Training):
                 f'{setting} applies to the stock engine only. Set engine = "stock", or remove it'
             )
         return self
+
+    @property
+    def rows_per_step(self) -> int:
+        return self.batch_size * self.accumulation
+
+    @property
+    def recomputes_layers(self) -> bool:
+        return self.gradient_checkpointing
 
     def inspect(self, task: Task) -> Inspection:
         from harness.engines.staging import inspect
@@ -50,6 +63,11 @@ class FineTuning(Training):
 
         return fit(self, train, validation, context)
 
+    def load(self, folder: Path, labels: list[str], device: str) -> Predictor:
+        from harness.engines.saved import load
+
+        return load(self, folder, labels, device)
+
 
 class Full(FineTuning):
     lr: PositiveFloat = 2e-5
@@ -60,8 +78,19 @@ class Lora(FineTuning):
     rank: PositiveInt = 8
     alpha: PositiveFloat = 16
     lora_dropout: Share = 0.1
-    targets: Annotated[list[str], Field(min_length=1)] | None = None
-    """Names of the layers to adapt. By default, attention's query and value."""
+    targets: Placement | Annotated[list[str], Field(min_length=1)] = "query_value"
+    """The layers to adapt: a preset, or their names."""
+    rslora: bool = False
+    dora: bool = False
 
 
-METHODS = {"full": Full, "lora": Lora}
+class HeadOnly(FineTuning):
+    lr: PositiveFloat = 1e-3
+
+    @property
+    def recomputes_layers(self) -> bool:
+        """No gradient passes through them."""
+        return False
+
+
+METHODS = {"full": Full, "lora": Lora, "head_only": HeadOnly}

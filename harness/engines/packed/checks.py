@@ -1,7 +1,6 @@
 """The checks that a trial passes before it trains on the packed engine."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -16,21 +15,22 @@ TOLERANCE = {torch.float32: 1e-3, torch.float16: 2e-2, torch.bfloat16: 8e-2}
 
 
 @torch.no_grad()
-def check_forward(encoder: Encoder, batch: Batch, library: Any, dtype: torch.dtype) -> None:
-    """`library` is the transformers model's own output for the same rows."""
-    expected = library.hidden_states[-1][:, 0].float()
-    _agree("its forward pass", encoder.first_tokens(batch), expected, dtype)
-    _agree("its head", encoder.classify(expected), library.logits, dtype)
+def check_forward(
+    encoder: Encoder, batch: Batch, pooled: Tensor, logits: Tensor, dtype: torch.dtype
+) -> None:
+    """`pooled` and `logits` are the transformers model's own, for the same rows."""
+    _agree("its forward pass", encoder.pooled(batch), pooled, dtype)
+    _agree("its head", encoder.classify(pooled), logits, dtype)
 
 
 def check_attention_gradient(
-    encoder: Encoder, batch: Batch, width: int, dtype: torch.dtype
+    encoder: Encoder, batch: Batch, width: int, dtype: torch.dtype, window: int | None = None
 ) -> None:
     """Attention is linear in its values, so <out, out> = <value, gradient> if the masks match."""
     query, key, value = torch.randn(
         3, batch.shape.tokens, width, device=batch.ids.device, dtype=dtype
     )
-    out = encoder.attention(batch)(query, key, value.requires_grad_(), 0.5)
+    out = encoder.attention(batch)(query, key, value.requires_grad_(), 0.5, window)
     [gradient] = torch.autograd.grad(out, value, out.detach())
     backward, forward = (value.float() * gradient).sum(), out.float().square().sum()
     _agree("its attention gradient under dropout", backward, forward, dtype)

@@ -1,7 +1,7 @@
 """Dense layers and their adapters, computed in the working precision on the model's parameters."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import torch
@@ -27,13 +27,18 @@ class Dense:
 
     def __init__(self, layers: Sequence[Any], dtype: torch.dtype, device: torch.device) -> None:
         for layer in layers:
-            if type(layer) not in (torch.nn.Linear, LoraLinear) or layer.bias is None:
+            if type(layer) not in (torch.nn.Linear, LoraLinear):
                 raise NotCovered(f"packed does not cover the layer {layer!r}")
+            if isinstance(layer, LoraLinear) and layer.use_dora["default"]:
+                raise NotCovered("packed does not cover DoRA")
         self._widths = [layer.out_features for layer in layers]
         self._adapters: list[Adapter] = []
         self.trained: list[Stack] = []
         """What a call needs from `working_copies`, in order."""
-        base = [[layer.weight for layer in layers], [layer.bias for layer in layers]]
+        base = [[layer.weight for layer in layers]]
+        if layers[0].bias is not None:
+            base.append([layer.bias for layer in layers])
+        self._base_count = len(base)
         if layers[0].weight.requires_grad:
             self._frozen = None
             self.trained += base
@@ -46,9 +51,9 @@ class Dense:
                 self.trained += [[layer.lora_A["default"].weight], [layer.lora_B["default"].weight]]
 
     def __call__(self, x: Tensor, copies: Iterator[Tensor], dropout: Dropout) -> list[Tensor]:
-        weight, bias = self._frozen or (next(copies), next(copies))
+        weight, *bias = self._frozen or islice(copies, self._base_count)
         x = x.to(weight.dtype)
-        joined = F.linear(x, weight, bias)
+        joined = F.linear(x, weight, *bias)
         outputs = list(joined.split(self._widths, 1)) if len(self._widths) > 1 else [joined]
         for output, scale, rate in self._adapters:
             down, up = next(copies), next(copies)

@@ -1,7 +1,7 @@
 """Where each supported architecture keeps the parts that the packed engine uses."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -15,6 +15,7 @@ from transformers import (
     CamembertModel,
     DistilBertModel,
     ElectraModel,
+    ModernBertModel,
     RobertaModel,
     XLMRobertaModel,
 )
@@ -30,11 +31,10 @@ class NotCovered(Exception):
 
 @dataclass(frozen=True)
 class Layer:
-    """One post-norm encoder layer. A rate is a dropout probability."""
+    """One encoder layer. A rate is a dropout probability."""
 
-    query: Any
-    key: Any
-    value: Any
+    qkv: list[Any]
+    """Query, key and value: three layers, or one that gives all three."""
     attention_rate: float
     projection: Any
     projection_rate: float
@@ -44,6 +44,11 @@ class Layer:
     down: Any
     down_rate: float
     output_norm: Any
+    norm_first: bool = False
+    """Whether each norm comes before its half of the layer, and not after the sum."""
+    window: int | None = None
+    rotary: Callable[[Tensor], tuple[Tensor, Tensor]] | None = None
+    """From positions to cosines and sines."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +57,17 @@ class Anatomy:
     """From ids, positions and types, each of shape (1, tokens)."""
     layers: list[Layer]
     head: Head
-    """From first tokens, of shape (rows, 1, width), to logits."""
+    """From pooled vectors, of shape (rows, 1, width), to logits."""
     heads: int
     pad_id: int | None = None
     """Set where positions count on from the padding token's id, as in RoBERTa."""
+    final_norm: Callable[[Tensor], Tensor] = lambda x: x
+    mean_pooling: bool = False
+    """Whether the head reads the mean of a row's tokens, and not its first."""
+
+    @property
+    def windows(self) -> set[int]:
+        return {layer.window for layer in self.layers if layer.window is not None}
 
 
 def anatomy(model: Any) -> Anatomy:
@@ -64,14 +76,15 @@ def anatomy(model: Any) -> Anatomy:
     if getattr(model.config, "is_decoder", False):
         raise NotCovered("packed does not cover causal attention")
     describe, own_head = FAMILIES[type(model.base_model)]
-    head = _dense_head if isinstance(model, DenseClassifier) else own_head
-    return describe(model.base_model, partial(head, model))
+    if isinstance(model, DenseClassifier):
+        return replace(describe(model.base_model, partial(_dense_head, model)), mean_pooling=False)
+    return describe(model.base_model, partial(own_head, model))
 
 
 def _bert_like(body: Any, head: Head) -> Anatomy:
     project = getattr(body, "embeddings_project", torch.nn.Identity())  # ELECTRA's
+    qkv = attrgetter("attention.self.query", "attention.self.key", "attention.self.value")
     parts = attrgetter(
-        *("attention.self.query", "attention.self.key", "attention.self.value"),
         "attention.self.dropout.p",
         *("attention.output.dense", "attention.output.dropout.p", "attention.output.LayerNorm"),
         *("intermediate.dense", "intermediate.intermediate_act_fn"),
@@ -81,7 +94,7 @@ def _bert_like(body: Any, head: Head) -> Anatomy:
         embed=lambda ids, positions, types: project(
             body.embeddings(input_ids=ids, position_ids=positions, token_type_ids=types)
         ),
-        layers=[Layer(*parts(layer)) for layer in body.encoder.layer],
+        layers=[Layer([*qkv(layer)], *parts(layer)) for layer in body.encoder.layer],
         head=head,
         heads=body.config.num_attention_heads,
         pad_id=getattr(body.embeddings, "padding_idx", None),
@@ -93,9 +106,7 @@ def _distilbert(body: Any, head: Head) -> Anatomy:
         embed=lambda ids, positions, _: body.embeddings(input_ids=ids, position_ids=positions),
         layers=[
             Layer(
-                query=layer.attention.q_lin,
-                key=layer.attention.k_lin,
-                value=layer.attention.v_lin,
+                qkv=[layer.attention.q_lin, layer.attention.k_lin, layer.attention.v_lin],
                 attention_rate=layer.attention.dropout.p,
                 projection=layer.attention.out_lin,
                 projection_rate=0.0,
@@ -113,6 +124,48 @@ def _distilbert(body: Any, head: Head) -> Anatomy:
     )
 
 
+def _modernbert(body: Any, head: Head) -> Anatomy:
+    config = body.config
+    if set(body.rotary_emb.rope_type.values()) != {"default"}:
+        raise NotCovered("packed does not cover scaled rotary positions")
+
+    def rotation(kind: str, positions: Tensor) -> tuple[Tensor, Tensor]:
+        # Its first argument gives only the device and the dtype.
+        cos, sin = body.rotary_emb(positions.float(), positions[None], kind)
+        return cos[0], sin[0]
+
+    def gated(mlp: Any, wide: Tensor) -> Tensor:
+        signal, gate = wide.chunk(2, -1)
+        return mlp.drop(mlp.act(signal) * gate)
+
+    rotaries = {kind: partial(rotation, kind) for kind in config.layer_types}
+    return Anatomy(
+        embed=lambda ids, *_: body.embeddings(input_ids=ids),
+        layers=[
+            Layer(
+                qkv=[layer.attn.Wqkv],
+                attention_rate=layer.attn.attention_dropout,
+                projection=layer.attn.Wo,
+                projection_rate=getattr(layer.attn.out_drop, "p", 0.0),
+                attention_norm=layer.attn_norm,
+                up=layer.mlp.Wi,
+                activation=partial(gated, layer.mlp),
+                down=layer.mlp.Wo,
+                down_rate=0.0,
+                output_norm=layer.mlp_norm,
+                norm_first=True,
+                window=config.sliding_window if kind == "sliding_attention" else None,
+                rotary=rotaries[kind],
+            )
+            for layer, kind in zip(body.layers, config.layer_types, strict=True)
+        ],
+        head=head,
+        heads=config.num_attention_heads,
+        final_norm=body.final_norm,
+        mean_pooling=config.classifier_pooling == "mean",
+    )
+
+
 def _bert_head(model: Any, x: Tensor) -> Tensor:
     return model.classifier(model.dropout(model.bert.pooler(x)))
 
@@ -125,6 +178,10 @@ def _distilbert_head(model: Any, x: Tensor) -> Tensor:
     return model.classifier(model.dropout(model.pre_classifier(x[:, 0]).relu()))
 
 
+def _modernbert_head(model: Any, x: Tensor) -> Tensor:
+    return model.classifier(model.drop(model.head(x[:, 0])))
+
+
 def _dense_head(model: Any, x: Tensor) -> Tensor:
     return model.classifier(x[:, 0])
 
@@ -135,6 +192,7 @@ FAMILIES: dict[type, tuple[Callable[[Any, Head], Anatomy], Callable[[Any, Tensor
     CamembertModel: (_bert_like, _roberta_head),
     DistilBertModel: (_distilbert, _distilbert_head),
     ElectraModel: (_bert_like, _roberta_head),
+    ModernBertModel: (_modernbert, _modernbert_head),
     RobertaModel: (_bert_like, _roberta_head),
     XLMRobertaModel: (_bert_like, _roberta_head),
 }

@@ -7,9 +7,10 @@ import torch
 from accelerate.state import AcceleratorState
 
 from harness.data.examples import Examples
-from harness.engines.fit import ENGINES
+from harness.engines.fit import engine_class
 from harness.engines.model import build_model, load_config, load_tokenizer
 from harness.engines.recipe import Recipe
+from harness.engines.staging import tokens_file
 from harness.engines.tokens import tokenize
 from harness.measure.clock import Clock
 from harness.methods import METHODS
@@ -19,17 +20,19 @@ from harness.store.records import Hardware
 from harness.suite.schema import Study
 from tests.sample import POSTS
 
-FAMILIES = ["bert", "roberta", "xlm-roberta", "camembert", "electra", "distilbert"]
+FAMILIES = ["bert", "roberta", "xlm-roberta", "camembert", "electra", "distilbert", "modernbert"]
+MEAN = {"classifier_pooling": "mean"}
 LABELS = ["negative", "neutral", "positive"]
 # One token, none, a padding token spelt out, and one that max_length cuts.
 ODD_TEXTS = ["the", "", "so <pad> good", " ".join(POSTS["text"][:30])]
 
 
-def examples(pairs=False, rows=65):
+def examples(pairs=False, rows=65, skewed=False):
     """65 rows: in batches of 16, the last has one."""
     texts = ODD_TEXTS + POSTS["text"][: rows - len(ODD_TEXTS)].tolist()
     numbers = np.arange(rows)
-    return Examples(texts, texts[::-1] if pairs else None, numbers % 3, numbers, numbers)
+    labels = np.array([0, 0, 0, 0, 1, 1, 2])[numbers % 7] if skewed else numbers % 3
+    return Examples(texts, texts[::-1] if pairs else None, labels, numbers, numbers)
 
 
 class Rig:
@@ -46,14 +49,19 @@ class Rig:
         device="cpu",
         precision="fp32",
         shape=None,
+        config=None,
+        folder=None,
         rows=None,
         **settings,
     ):
         AcceleratorState._reset_state(reset_partial_state=True)
         # Weights large enough for attention to be far from uniform, so that its faults show.
-        self.folder = tiny_model(family, **shape or {"initializer_range": 0.2})
+        tiny = {"initializer_range": 0.2}
+        if family == "modernbert":  # a window far shorter than the texts, in two layers of three
+            tiny |= {"local_attention": 8, "num_hidden_layers": 3, "attention_dropout": dropout / 5}
+        self.folder = folder or tiny_model(family, **shape or tiny | (config or {}))
         settings = {"lr": 1e-3, "epochs": 4, "max_length": 100, "engine": engine} | settings
-        self.settings = METHODS[method](model=str(self.folder), **settings)
+        self.settings = METHODS[method](model=str(self.folder), precision=precision, **settings)
         self.rows = rows or examples(pairs)
         self.tokenizer = load_tokenizer(self.folder)
         self.tokens = tokenize(self.tokenizer, self.rows, self.settings)
@@ -79,7 +87,7 @@ class Rig:
             lambda done: None,
         )
         self.model = self._model(dropout)
-        self.engine = ENGINES[engine](
+        self.engine = engine_class(engine, self.settings)(
             self.model, self.tokenizer, self.tokens, self.recipe, self.context
         )
 
@@ -130,6 +138,12 @@ class Rig:
         self.engine.warm_up()
         self.engine.train(self.judge(should_stop))
         return losses
+
+    def fit(self):
+        """From the start, as a trial does."""
+        for split in ("train", "validation"):
+            self.tokens.save(tokens_file(self.settings, self.context.task, split))
+        return self.settings.fit(self.rows, self.rows, self.context)
 
     def judge(self, should_stop):
         return SimpleNamespace(recipe=self.recipe, context=self.context, should_stop=should_stop)

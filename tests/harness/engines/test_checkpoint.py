@@ -9,7 +9,9 @@ from tests.harness.engines.resuming import Interrupted, fit
     [
         {"engine": "packed", "method": "full"},
         {"engine": "packed", "method": "lora"},
+        {"engine": "packed", "method": "head_only"},
         {"engine": "stock", "method": "lora"},
+        {"engine": "stock", "method": "full", "batch_size": 8, "accumulation": 2},
         {"engine": "stock", "method": "full", "padding": "grouped"},
     ],
 )

@@ -12,8 +12,8 @@ from harness.engines.packed.batch import Packer
 from harness.engines.packed.dropout import Dropout
 from harness.engines.packed.families import NotCovered
 from harness.engines.packed.floor import step_flops
-from harness.engines.staging import tokens_file
 from harness.engines.tokens import Tokens
+from tests.harness.engines.rig import MEAN
 
 ROWS = np.arange(16)
 
@@ -26,18 +26,28 @@ def packer_of(lengths, layout, multiple=1):
 
 @pytest.mark.parametrize("method", ["full", "lora"])
 @pytest.mark.parametrize("layout", ["grouped", "padded"])
-def test_rounding_the_token_count_up_changes_no_gradient(rig, method, layout):
-    packed = rig("packed", "roberta", method)
+@pytest.mark.parametrize("family", ["roberta", "modernbert"])
+def test_rounding_the_token_count_up_changes_no_gradient(rig, method, layout, family):
+    packed = rig("packed", family, method, config=MEAN if family == "modernbert" else None)
     exact, tokens = packed.gradients(ROWS), packed.engine.packer.shape(ROWS).tokens
     packed.engine.packer = replace(packed.engine.packer, layout=layout, multiple=256)
     assert packed.engine.packer.shape(ROWS).tokens > tokens
     assert_close(packed.gradients(ROWS), exact, atol=1e-6, rtol=1e-4)
 
 
-@pytest.mark.parametrize("family", ["bert", "roberta", "distilbert"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"family": "bert"},
+        {"family": "roberta"},
+        {"family": "distilbert"},
+        {"family": "modernbert", "config": MEAN},
+        {"head": "dense", "accumulation": 4, "batch_size": 4},
+    ],
+)
 @pytest.mark.parametrize("method", ["full", "lora"])
-def test_a_step_reads_no_tensor_back_to_the_host(rig, monkeypatch, family, method):
-    packed = rig("packed", family, method, dropout=True, precision="bf16")
+def test_a_step_reads_no_tensor_back_to_the_host(rig, monkeypatch, settings, method):
+    packed = rig(method=method, dropout=True, precision="bf16", **settings)
     engine, seen = packed.engine, set()
     engine.set_training(True)
     # As on a GPU.
@@ -96,11 +106,9 @@ def test_a_rehearsed_step_leaves_no_trace(rig):
 
 
 def test_a_wrong_forward_pass_fails_the_self_check_and_trains_on_stock(rig, monkeypatch):
-    monkeypatch.setattr(Attention, "__call__", lambda self, query, key, value, rate: value)
+    monkeypatch.setattr(Attention, "__call__", lambda self, query, key, value, *_: value)
     trial = rig(method="lora")
-    for split in ("train", "validation"):
-        trial.tokens.save(tokens_file(trial.settings, trial.context.task, split))
-    trial.settings.fit(trial.rows, trial.rows, trial.context)
+    trial.fit()
     assert (trial.context.details.engine, len(trial.context.epochs)) == ("stock", 4)
     assert "self-check: its forward pass" in trial.context.details.engine_note
 
@@ -121,12 +129,22 @@ def test_the_self_check_catches_another_mask_in_the_backward_pass(rig, monkeypat
 
 
 @pytest.mark.parametrize("method", ["full", "lora"])
-def test_the_floor_is_just_under_the_engines_counted_work(rig, method):
+@pytest.mark.parametrize("family", ["bert", "modernbert"])
+def test_the_floor_is_just_under_the_engines_counted_work(rig, method, family):
     from torch.utils.flop_counter import FlopCounterMode
 
-    packed = rig(method=method, batch_size=65, **({"rank": 1} if method == "lora" else {}))
+    packed = rig(
+        family=family, method=method, batch_size=65, **({"rank": 1} if method == "lora" else {})
+    )
     with FlopCounterMode(display=False) as counter:
         packed.gradients(np.arange(65))
     counts = counter.get_flop_counts()["Global"]
     dense = counts[torch.ops.aten.mm] + counts[torch.ops.aten.addmm]
     assert 0.8 * dense < step_flops(packed.model, packed.tokens, packed.recipe) <= dense
+
+
+def test_the_self_check_catches_a_wrong_window_though_the_first_rows_are_short(rig, monkeypatch):
+    packed = rig(family="modernbert")
+    monkeypatch.setattr("harness.engines.packed.attention._windowed", lambda bias, window: bias)
+    with pytest.raises(NotCovered, match="its forward pass"):
+        packed.engine.check_forward(packed.tokens, np.array([0, 1]))

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 from harness.engines.packed.dropout import Dropout
-from tests.harness.engines.rig import FAMILIES, assert_same_weights, relative_error
+from tests.harness.engines.rig import FAMILIES, MEAN, assert_same_weights, examples, relative_error
 
 ROUNDING = {"atol": 1e-5, "rtol": 1e-4}
 BATCHES = [np.arange(16), np.array([0]), np.array([1, 3])]
@@ -44,16 +44,62 @@ def test_logits_gradients_and_weights_after_20_steps(rig, family, method, pairs)
 @pytest.mark.parametrize(
     "settings",
     [
-        {"loss": "weighted", "schedule": "constant", "warmup": 0, "weight_decay": 0.5},
+        {
+            "loss": "weighted",
+            "rows": examples(skewed=True),
+            "schedule": "constant",
+            "warmup": 0,
+            "weight_decay": 0.5,
+        },
         {"schedule": "one_cycle", "warmup": 0.2},
         {"head": "dense", "family": "bert"},
         {"head": "dense", "family": "distilbert"},
         {"head": "dense", "family": "roberta", "method": "lora"},
+        {"head": "dense", "family": "modernbert", "config": MEAN},
+        {"family": "modernbert", "config": MEAN | {"attention_bias": False, "mlp_bias": True}},
+        {"family": "modernbert", "config": MEAN, "method": "lora", "targets": "all_linear"},
+        {"method": "lora", "targets": "all_linear", "rslora": True, "pairs": True},
+        {"method": "lora", "targets": "attention", "family": "distilbert"},
+        {"method": "head_only"},
+        {"method": "head_only", "family": "roberta", "accumulation": 2, "batch_size": 8},
+        {"method": "head_only", "family": "modernbert", "config": MEAN},
+        {"method": "head_only", "family": "distilbert", "head": "dense"},
         {"method": "lora", "targets": ["key", "dense"], "rank": 3, "alpha": 5},
     ],
 )
 def test_other_settings(rig, settings):
     assert_same_training(rig, **settings)
+
+
+@pytest.mark.parametrize("engine", ["packed", "stock"])
+@pytest.mark.parametrize(("method", "loss"), [("full", "weighted"), ("lora", "plain")])
+def test_accumulation_gives_the_update_of_the_whole_batch(rig, engine, method, loss):
+    """65 rows in updates of 24: the last has parts of 6, 6 and 5 rows."""
+    settings = {"method": method, "loss": loss, "rows": examples(skewed=True)}
+    whole = rig("stock", batch_size=24, **settings)
+    losses = whole.train()
+    parts, sizes = rig(engine, batch_size=6, accumulation=4, **settings), set()
+    parts.model.classifier.register_forward_hook(
+        lambda layer, _, out: sizes.add(len(out)) if layer.training else None
+    )
+    assert parts.train() == pytest.approx(losses, abs=1e-5)
+    assert_same_weights(parts.weights(), whole.weights())
+    assert sizes == {5, 6}
+
+
+@pytest.mark.parametrize("engine", ["packed", "stock"])
+def test_the_weighted_loss_of_pairs_is_that_of_the_libraries_alone(rig, engine):
+    """Over all rows, it is the mean of the classes' mean losses."""
+    rows = examples(pairs=True, skewed=True)
+    trial = rig(engine, rows=rows, loss="weighted", batch_size=65, epochs=1, max_length=40)
+    batch = trial.tokenizer(
+        rows.texts, rows.pairs, padding=True, truncation=True, max_length=40, return_tensors="pt"
+    )
+    assert batch["token_type_ids"].any(1).all()
+    each = F.cross_entropy(trial.model(**batch).logits, torch.tensor(rows.labels), reduction="none")
+    expected = np.mean([each[rows.labels == label].mean().item() for label in range(3)])
+    assert abs(each.mean().item() - expected) > 0.01
+    assert trial.train() == pytest.approx([expected], abs=1e-5)
 
 
 @every_family
