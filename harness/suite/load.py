@@ -80,7 +80,8 @@ def _apply(
     if key == "data.source":
         value = locate(value, Path())
         if value != spec.get("source"):
-            spec.pop("note", None)  # it was about the other data
+            for about_the_other_data in ("note", "origin"):
+                spec.pop(about_the_other_data, None)
     if key in data_keys:
         spec[key.removeprefix("data.")] = value
     else:
