@@ -12,6 +12,9 @@ from pkgutil import iter_modules
 from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parents[1]
+# `python -m bench` imports this package before `__main__`, with "-m" as the program's name.
+IS_MODULE = sys.argv[:1] == ["-m"] and sys.orig_argv[-len(sys.argv)] in ("bench", "-mbench")
+IS_COMMAND = IS_MODULE or any(Path(program).stem == "bench" for program in sys.argv[:1])
 
 
 class Hidden:
@@ -33,8 +36,9 @@ def claim(name: str) -> None:
     assert ours and ours.origin and ours.loader
     if found and found.origin and Path(found.origin).resolve() == Path(ours.origin).resolve():
         return
-    # With a module name in common, the user's import would get ours and not fail.
-    if found and (name in sys.modules or _modules(found) & _modules(ours)):
+    # With a module name in common, an import in the user's program would get ours and not fail.
+    alike = found and not IS_COMMAND and _modules(found) & _modules(ours)
+    if found and (name in sys.modules or alike):
         raise ImportError(_clash(found), name=name)
     package = sys.modules[name] = module_from_spec(ours)
     ours.loader.exec_module(package)
@@ -56,12 +60,7 @@ def _clash(theirs: ModuleSpec) -> str:
     )
 
 
-def _is_the_command() -> bool:
-    """`python -m bench` imports this package before `__main__`, with "-m" as the program's name."""
-    return sys.argv[0] == "-m" and sys.orig_argv[-len(sys.argv)] in ("bench", "-mbench")
-
-
-if _is_the_command() and not sys.flags.safe_path and Path(sys.path[0]) != ROOT:
+if IS_MODULE and not sys.flags.safe_path and Path(sys.path[0]) != ROOT:
     del sys.path[0]  # the working directory, from which the `bench` command imports nothing
 claim("harness")
 claim("reports")

@@ -66,6 +66,7 @@ def test_the_sdist_builds_the_same_wheel(source, wheel, tmp_path):
 
 def test_the_command_runs_beside_the_users_packages(programs, tmp_path):
     add_packages(tmp_path, "harness", "reports", "suites")
+    (tmp_path / "harness" / "errors.py").touch()
     arguments = ["run", "quickstart", "--only", "svm", "--set", "seeds=[1]"]
     call(programs / "bench", *arguments, cwd=tmp_path, env={"PYTHONPATH": "."})
     assert_finished(tmp_path / "runs" / "quickstart", ["svm"])
