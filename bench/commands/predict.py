@@ -51,7 +51,9 @@ def predict(
     model = SavedModel(folder, record, config, device, plugin)
     asked = [column] if isinstance(column, str | int) else column
     try:
-        texts = read_texts(source, choose_columns(record.suite.data, asked, id), lines, as_list(set))
+        texts = read_texts(
+            source, choose_columns(record.suite.data, asked, id), lines, as_list(set)
+        )
     except InputError as error:
         if re.search(r"\sdata\.(sheet|encoding|separator|quotes)\b", str(error)) and not set:
             raise InputError(f"{error} To predict, give it as --set data.KEY=VALUE.") from None

@@ -14,7 +14,7 @@ from harness.data.files import DATA_SUFFIXES, format_of, read_file
 from harness.data.limits import check_limit
 from harness.data.names import counted, fold, quoted
 from harness.data.records import table_of
-from harness.data.table import Table, cell_text
+from harness.data.table import LAST_ITEM, Table, cell_text
 from harness.errors import InputError
 from harness.suite.schema import Column, DataSpec
 
@@ -62,20 +62,30 @@ def from_frame(frame: pd.DataFrame, columns: Columns) -> Texts:
     """The ids keep their type, and the rows their index."""
     if frame.empty:
         raise InputError("The DataFrame is empty. Give at least one text.")
-    names = list(map(str, frame.columns))
-    if len(set(names)) < len(names):
+    frame = frame.rename(columns=str)
+    if frame.columns.has_duplicates:
         raise InputError("The DataFrame has two columns of one name. Rename one.")
-    # The row's number keeps an empty row from being left out.
+    wanted = {
+        fold(column).removesuffix(LAST_ITEM) for column in [*columns.texts, columns.id or "id"]
+    }
+    needed = [name for name in frame if fold(name) in wanted]
+    # Turning every column into text would take longer than most models do.
+    if not any(map(str.isdecimal, wanted)) and wanted <= {*map(fold, needed), "id"}:
+        frame = frame[needed]
+    names = frame.columns.tolist()
+    # A first cell that is never empty, so that no row is left out.
     records = (
-        dict(zip(names, map(_plain, row), strict=True)) | {"": number}
-        for number, row in enumerate(frame.itertuples(index=False, name=None))
+        {"\0": "x"} | dict(zip(names, map(_plain, row), strict=True))
+        for row in frame.itertuples(index=False, name=None)
     )
-    table = table_of("The DataFrame", records)
+    padded = table_of("The DataFrame", records)
+    header = (padded.header or [])[1:]
+    table = Table(padded.name, padded.cells.iloc[:, 1:].rename(columns=lambda n: n - 1), header)
     texts = _select(table, columns)
-    rows = texts.rows.set_axis(frame.index)
-    if (at := _id_index(table, columns)) is not None and table.header and table.header[at] in names:
-        rows["id"] = frame.iloc[:, names.index(table.header[at])].array
-    return Texts(rows, texts.notes)
+    texts.rows.index = frame.index
+    if (at := _id_index(table, columns)) is not None and header[at] in frame:
+        texts.rows["id"] = frame[header[at]].array
+    return texts
 
 
 def from_file(path: Path, spec: DataSpec, columns: Columns, lines: bool = False) -> Texts:
@@ -88,7 +98,8 @@ def from_file(path: Path, spec: DataSpec, columns: Columns, lines: bool = False)
             check_limit(path.name, len(found), "rows")
             texts = from_list(found, len(columns.texts), path.name)
             return Texts(texts.rows, notes + texts.notes)
-        if top and not spec.separator and [fold(top[0].strip('"'))] == [*map(fold, columns.texts)]:
+        headers = (cells for cells in map(_names_in, top) if _has_names(cells, columns))
+        if not spec.separator and len(next(headers, ())) == 1:
             # Below a header of one name, a comma is part of the text.
             spec = spec.model_copy(update={"separator": "\x1f" if kind == ".csv" else "\t"})
     wanted = [*columns.texts, *([columns.id] if columns.id else [])]
@@ -116,8 +127,7 @@ def _lines(path: Path, spec: DataSpec) -> tuple[list[str], list[str]]:
 
 def _is_table(name: str, top: list[str], columns: Columns) -> bool:
     """By its header. Lines that only look like rows would give ids and labels to the model."""
-    names = {fold(cell.strip('" ')) for cell in re.split(r"[,\t;|]", top[0])} if top else set()
-    if all(isinstance(column, str) and fold(column) in names for column in columns.texts):
+    if top and _has_names(_names_in(top[0]), columns):
         return True
     for separator in _SEPARATORS:
         if sum(bool(separator.search(line)) for line in top) >= max(2, 0.8 * len(top)):
@@ -126,6 +136,14 @@ def _is_table(name: str, top: list[str], columns: Columns) -> bool:
                 "--column by name or number, or --lines if each line is one text."
             )
     return False
+
+
+def _names_in(line: str) -> list[str]:
+    return [fold(cell.strip('" ')) for cell in re.split(r"[,\t;|]", line)]
+
+
+def _has_names(names: list[str], columns: Columns) -> bool:
+    return all(isinstance(column, str) and fold(column) in names for column in columns.texts)
 
 
 def _select(table: Table, columns: Columns) -> Texts:

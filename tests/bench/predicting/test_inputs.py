@@ -59,7 +59,7 @@ def test_plain_text_has_one_text_a_line(read, end, encoding):
 
 
 def test_a_comma_below_a_header_of_one_name_is_text(read):
-    rows = read("a.csv", 'text\ngood, really\n\n"two,\nlines"\na;b\tc\n')
+    rows = read("a.csv", 'A title\ntext\ngood, really\n\n"two,\nlines"\na;b\tc\n')
     assert rows["text"].tolist() == ["good, really", "", "two,\nlines", "a;b\tc"]
 
 
@@ -139,6 +139,8 @@ def test_pairs_are_the_same_from_every_source(trained_on_pairs, tmp_path):
         ([("a", "b")], {}, "single texts"),
         ({"text": ["a"]}, {}, "DataFrame"),
         (None, {"text": ["a", "b"], "pair": ["c"]}, "one --pair for each"),
+        (pd.DataFrame({"text": ["a"]}), {"column": 2}, "no column 2"),
+        (pd.DataFrame({"body": ["a"], "id": [1]}), {}, "columns are 'body', 'id'\\."),
         ("a.csv", {"column": "0"}, "counted from 1"),
         ("a.csv", {"set": "epochs=1"}, "predict takes data.sheet"),
         (["a"], {"device": "gpu"}, "Unknown device"),
