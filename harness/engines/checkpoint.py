@@ -4,7 +4,7 @@ Tensors are written and read one at a time, so that neither adds to the trial's 
 """
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +27,16 @@ class Progress(BaseModel):
 
 
 class Checkpoints:
-    def __init__(self, optimizer: torch.optim.AdamW, scaler: Any, context: Context) -> None:
+    def __init__(
+        self,
+        optimizer: torch.optim.AdamW,
+        scaler: Any,
+        context: Context,
+        buffers: Sequence[torch.Tensor] = (),
+    ) -> None:
+        """`buffers` change in training without the optimiser, as batch norm's statistics do."""
         self._optimizer, self._scaler, self._context = optimizer, scaler, context
+        self._buffers = buffers
         self._best = context.scratch / "best"
 
     def save_best(self) -> None:
@@ -90,11 +98,14 @@ class Checkpoints:
     def _parameters(self) -> Iterator[tuple[int, torch.Tensor]]:
         return enumerate(p for group in self._optimizer.param_groups for p in group["params"])
 
+    def _weights(self) -> Iterator[tuple[int, torch.Tensor]]:
+        return enumerate([*(parameter for _, parameter in self._parameters()), *self._buffers])
+
     def _save_weights(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        for number, parameter in self._parameters():
-            np.save(folder / f"{number}.npy", parameter.detach().cpu().numpy())
+        for number, tensor in self._weights():
+            np.save(folder / f"{number}.npy", tensor.detach().cpu().numpy())
 
     def _load_weights(self, folder: Path) -> None:
-        for number, parameter in self._parameters():
-            parameter.detach().copy_(torch.from_numpy(np.load(folder / f"{number}.npy")))
+        for number, tensor in self._weights():
+            tensor.detach().copy_(torch.from_numpy(np.load(folder / f"{number}.npy")))

@@ -1,5 +1,6 @@
-"""What happens between epochs on either engine: validate, keep the best weights, stop early."""
+"""What happens between epochs: validate, keep the best weights, stop early."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -18,11 +19,13 @@ class EpochJudge:
     checkpoints: Checkpoints
     truth: np.ndarray
     predict: Callable[[], Prediction]
+    min_delta: float = 0.0
+    """A smaller gain can make the best epoch, but does not renew the patience."""
 
     def should_stop(self, loss: float) -> bool:
         settings, context = self.recipe.settings, self.context
         since_best = context.end_epoch(self.recipe.steps_per_epoch, loss, self.truth, self.predict)
-        if len(context.epochs) == settings.epochs or since_best == settings.patience:
+        if len(context.epochs) == settings.epochs or self._epochs_since_gain() == settings.patience:
             return True
         if since_best == 0:
             with context.clock.phase("save"):
@@ -36,3 +39,11 @@ class EpochJudge:
         if self.context.best_epoch != len(self.context.epochs):
             with self.context.clock.phase("save"):
                 self.checkpoints.restore_best()
+
+    def _epochs_since_gain(self) -> int:
+        to_beat, since = -math.inf, 0
+        for epoch in self.context.epochs:
+            score, since = epoch.scores[self.context.study.metric], since + 1
+            if score > to_beat:
+                to_beat, since = score + self.min_delta, 0
+        return since

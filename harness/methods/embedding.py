@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from harness.engines.networks.settings import NetworkTraining
 from harness.methods.base import Classifier, Inspection, Predictor, Task
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 class Embedding(NetworkTraining):
     model: Annotated[str, Field(min_length=1)]
+    lr: PositiveFloat = 1e-3
     head: Literal["linear", "cnn", "bilstm"] = "linear"
     pooling: Literal["own", "mean", "cls", "max", "lasttoken"] = "own"
     prefix: str | None = None

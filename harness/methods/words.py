@@ -53,7 +53,7 @@ class BiLstm(WordModel):
 
 
 class TextCnn(WordModel):
-    widths: Annotated[list[PositiveInt], Field(min_length=1)] = [3, 4, 5]
+    widths: list[PositiveInt] = Field(default=[3, 4, 5], min_length=1)
     maps: PositiveInt = 100
 
 

@@ -1,0 +1,95 @@
+"""What every small network has: dropout, a last dense layer, prediction and a file of weights."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from harness.data.examples import Examples
+from harness.engines.packed.dropout import Dropout
+from harness.errors import InputError
+from harness.methods.base import Prediction
+
+WEIGHTS_FILE = "model.safetensors"
+PREDICTION_BUDGET = {"cpu": 2048, "cuda": 65_536}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    sizes: np.ndarray
+    """Each row's number of words, or 1 for a vector."""
+    labels: np.ndarray
+    batch: Callable[[np.ndarray], Any]
+    """The network's input for these rows, on its device."""
+
+
+class Network(nn.Module):
+    def __init__(self, features: int, classes: int, dropout: float) -> None:
+        super().__init__()
+        self.output = nn.Linear(features, classes)
+        self.dropout, self.rate = Dropout(), dropout
+
+    def features(self, batch: Any) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, batch: Any) -> Tensor:
+        return self.output(self.dropout(self.features(batch), self.rate))
+
+    def train(self, mode: bool = True) -> Self:
+        self.dropout.training = mode
+        return super().train(mode)
+
+    @property
+    def device(self) -> torch.device:
+        return self.output.weight.device
+
+    @torch.no_grad()
+    def predict(self, inputs: Inputs) -> Prediction:
+        self.eval()
+        budget = PREDICTION_BUDGET[self.device.type]
+        logits = map_by_size(lambda rows: self(inputs.batch(rows)), inputs.sizes, budget)
+        return Prediction.of(logits.softmax(1).cpu().numpy())
+
+    def save(self, folder: Path) -> None:
+        save_file(
+            {k: tensor.cpu() for k, tensor in self.state_dict().items()}, folder / WEIGHTS_FILE
+        )
+
+    @classmethod
+    def restore(cls, weights: dict[str, Tensor], device: str, *arguments: Any) -> Self:
+        # Without memory of its own, so that settings which do not fit the file allocate nothing.
+        with torch.device("meta"):
+            network = cls(*arguments)
+        network.load_state_dict(weights, assign=True)
+        return network.to(device, torch.float32)
+
+
+def map_by_size(compute: Callable[[np.ndarray], Tensor], sizes: np.ndarray, budget: int) -> Tensor:
+    """`compute` of every row, in batches of rows of like size that pad to at most `budget`."""
+    order = np.argsort(-sizes, kind="stable")
+
+    def batches() -> Iterator[np.ndarray]:
+        start = 0
+        while start < len(order):
+            count = max(1, budget // sizes[order[start]])
+            yield order[start : start + count]
+            start += count
+
+    return torch.cat([compute(rows) for rows in batches()])[order.argsort()]
+
+
+def join_pairs(features: Tensor) -> Tensor:
+    """From all first texts' rows and then all second texts', to one row a pair."""
+    first, second = features.chunk(2)
+    return torch.cat([first, second, (first - second).abs()], 1)
+
+
+def check_pairs(examples: Examples, paired: bool) -> None:
+    if (examples.pairs is not None) != paired:
+        kind = "two texts" if paired else "one text"
+        raise InputError(f"This model was trained on {kind} a row. Give it {kind} a row.")
