@@ -32,6 +32,3 @@ def quoted(names: Iterable[object], most: int = 20) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-listed = quoted

@@ -1,6 +1,5 @@
 """Linear models on word counts: an SVM, logistic regression and naive Bayes."""
 
-import json
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -204,11 +203,6 @@ class LinearModel:
         describe(folder, self.settings, self.labels, vocabulary=words, whole_words=True)
         idf = {"idf": self.vectorizer.idf_} if isinstance(self.settings, Tfidf) else {}
         np.savez(folder / _WEIGHTS, weights=self.weights, bias=self.bias, **idf)
-
-    @classmethod
-    def load(cls, folder: Path) -> "LinearModel":
-        saved = json.loads((folder / "model.json").read_bytes())
-        return TfidfSvm(**saved["settings"]).load(folder, saved["labels"], "cpu")
 
 
 METHODS: dict[str, type[Method]] = {

@@ -19,6 +19,8 @@ Column = str | PositiveInt
 
 class DataSpec(Strict):
     source: str
+    origin: str | None = None
+    """Where to get a source that is not there."""
     subset: str | None = None
     text: Column | tuple[Column, Column] = "text"
     label: Column = "label"

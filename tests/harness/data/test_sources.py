@@ -186,3 +186,9 @@ def test_missing_and_empty_sources(tmp_path):
             load(source)
     with pytest.raises(InputError, match="holds no data file"):
         load(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["train.jsonl", "a_folder"])
+def test_a_missing_source_says_where_to_get_it(name, tmp_path):
+    with pytest.raises(InputError, match=rf"^{name} is not here\. It is at a\.org\. Download it"):
+        load(tmp_path / name, origin="It is at a.org.")
