@@ -70,7 +70,8 @@ class FineTuned:
         revision = None if Path(name).is_dir() else self.context.inspection.inputs["model"]
         # Then `truncation=True` on the saved tokenizer cuts texts as training did.
         self.tokenizer.model_max_length = self.settings.max_length
-        save_model(self.engine.model, self.tokenizer, folder, name, revision)
+        base = self.context.inspection.locations["model"]
+        save_model(self.engine.model, self.tokenizer, folder, base, name, revision)
 
 
 def fit(settings: FineTuning, train: Examples, validation: Examples, context: Context) -> FineTuned:

@@ -16,13 +16,13 @@ from harness.errors import InputError
 # Settings of config.json that name code, kernels or other files. Those with a leading "_" do too.
 NAMES_CODE = re.compile(
     r"_.*|.*_implementation.*|auto_map|custom_pipelines|transformers_weights"
-    r"|(quantization|fusion|kernel|distributed)_config"
+    r"|(fusion|kernel|distributed)_config"
 )
 FETCH_KERNELS = ("mra", "rwkv", "yoso")  # as soon as they are built, where there is a GPU
 
 
 def read_config(folder: str | Path) -> Any:
-    values = _without_code(PreTrainedConfig.get_config_dict(folder)[0])
+    values = _without_code(PreTrainedConfig.get_config_dict(folder)[0], folder)
     kind = values.get("model_type")
     if kind not in CONFIG_MAPPING or kind in FETCH_KERNELS:
         raise InputError(
@@ -80,7 +80,11 @@ def as_input_error(what: str, remedy: str) -> Iterator[None]:
         raise InputError(f"Cannot load {what}: {cause}. {remedy}") from None
 
 
-def _without_code(value: Any) -> Any:
+def _without_code(value: Any, folder: str | Path) -> Any:
     if not isinstance(value, dict):
         return value
-    return {key: _without_code(v) for key, v in value.items() if not NAMES_CODE.fullmatch(key)}
+    if value.get("quantization_config"):  # left out, its weights would be read without their scales
+        raise InputError(f"The model in {folder} is quantised. Choose its unquantised original.")
+    return {
+        key: _without_code(v, folder) for key, v in value.items() if not NAMES_CODE.fullmatch(key)
+    }

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from huggingface_hub import snapshot_download
 from peft import PeftModel, get_peft_model_state_dict, set_peft_model_state_dict
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from torch.nn.attention import sdpa_kernel
 
 from harness.data.examples import Examples
@@ -40,19 +40,34 @@ REMEDY = "Copy the run folder again, or train this config again."
 CHECKED_TEXTS = ["A short text.", "This one is longer than a sliding window. " * 12]
 
 
-def save_model(model: Any, tokenizer: Any, folder: Path, name: str, revision: str | None) -> None:
-    """`name` and `revision` are where an adapter's user finds its base model."""
+def save_model(
+    model: Any, tokenizer: Any, folder: Path, base: Path, name: str, revision: str | None
+) -> None:
+    """`base` holds the pretrained model. An adapter's user finds it by `name` and `revision`."""
     if isinstance(model, PeftModel):
         adapter, config = model.peft_config["default"], unwrap(model).config
         adapter.base_model_name_or_path, adapter.revision = name, revision
         model.save_pretrained(folder, save_embedding_layers=False)
         (folder / "README.md").unlink(missing_ok=True)  # peft's empty model card
-        if revision is None:
-            config.base_weights_digest = _weights_digest(Path(name))
+        if not weight_files(base):
+            _convert_pickled(base, folder / "base")
+        elif revision is None:
+            config.base_weights_digest = _weights_digest(base)
         config.save_pretrained(folder)
     else:
         model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+
+
+def _convert_pickled(base: Path, folder: Path) -> None:
+    """Loading reads no pickle, so an adapter on such a model carries a copy of it."""
+    weights = {
+        name: tensor.clone(memory_format=torch.contiguous_format)  # tied ones share their memory
+        for file in base.glob("pytorch_model*.bin")
+        for name, tensor in torch.load(file, "cpu", weights_only=True).items()
+    }
+    folder.mkdir()
+    save_file(weights, folder / "model.safetensors")
 
 
 def probabilities(logits: np.ndarray) -> Prediction:
@@ -112,6 +127,8 @@ def _load_adapted(settings: Lora, folder: Path, config: Any) -> Any:
 
 
 def _base_folder(settings: Lora, folder: Path, config: Any) -> Path:
+    if (folder / "base").is_dir():
+        return folder / "base"
     revision = json.loads((folder / "adapter_config.json").read_bytes())["revision"]
     if revision is None:
         base = Path(settings.model)

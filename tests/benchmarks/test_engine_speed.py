@@ -13,12 +13,15 @@ WORDS = {"vocab_size": 30522, "num_attention_heads": 12}
 MINILM = "bert", WORDS | {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536}
 BERT = "bert", WORDS | {"hidden_size": 768, "num_hidden_layers": 12, "intermediate_size": 3072}
 DISTILBERT = "distilbert", WORDS | {"hidden_size": 768, "num_hidden_layers": 6, "hidden_dim": 3072}
+MODERNBERT = "modernbert", MINILM[1] | {"classifier_pooling": "mean"}
 SHORT = range(8, 46)
 # The model, the batch size, and the lengths in tokens that texts are drawn from.
 CASES = {
     "MiniLM": (MINILM, 16, SHORT),
     "DistilBERT": (DISTILBERT, 16, SHORT),
     "BERT": (BERT, 16, SHORT),
+    "ModernBERT": (MODERNBERT, 16, SHORT),
+    "ModernBERT-400-tokens": (MODERNBERT, 8, [400]),
     "batch-4": (MINILM, 4, SHORT),
     "batch-128": (MINILM, 128, SHORT),
     "400-tokens": (MINILM, 8, [400]),

@@ -7,28 +7,12 @@ from torch.testing import assert_close
 
 from harness.engines.packed import checks
 from tests.harness.engines.resuming import Interrupted, fit
-from tests.harness.engines.rig import assert_same_weights, relative_error
+from tests.harness.engines.rig import assert_same_weights, relative_error, updates
 
 pytestmark = pytest.mark.gpu
 
 ROWS = np.arange(16)
 both_methods = pytest.mark.parametrize("method", ["full", "lora"])
-
-
-@pytest.fixture(params=["fp32", "bf16", "fp16", "T4"])
-def path(request, monkeypatch):
-    """Each precision, and a T4's path (fp16, loss scaling, no FlashAttention) on any card."""
-    if request.param == "bf16" and not torch.cuda.is_bf16_supported(including_emulation=False):
-        pytest.skip("this GPU has no bf16")
-    if request.param == "T4":
-        monkeypatch.setattr(torch.backends.cuda, "is_flash_attention_available", lambda: False)
-    return {"device": "cuda", "precision": request.param.replace("T4", "fp16")}
-
-
-def updates(trained):
-    start = trained.weights()
-    losses = trained.train()
-    return losses, {name: end - start[name] for name, end in trained.weights().items()}
 
 
 @both_methods

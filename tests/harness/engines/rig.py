@@ -139,14 +139,26 @@ class Rig:
         self.engine.train(self.judge(should_stop))
         return losses
 
-    def fit(self):
+    def fit(self, train=None, validation=None):
         """From the start, as a trial does."""
-        for split in ("train", "validation"):
-            self.tokens.save(tokens_file(self.settings, self.context.task, split))
-        return self.settings.fit(self.rows, self.rows, self.context)
+        splits = {"train": train or self.rows, "validation": validation or self.rows}
+        for split, rows in splits.items():
+            tokens = tokenize(self.tokenizer, rows, self.settings)
+            tokens.save(tokens_file(self.settings, self.context.task, split))
+        return self.settings.fit(*splits.values(), self.context)
+
+    def logits_of(self, texts):
+        tokens = tokenize(self.tokenizer, Examples.unlabelled(texts), self.settings)
+        return self.engine.logits(tokens)
 
     def judge(self, should_stop):
         return SimpleNamespace(recipe=self.recipe, context=self.context, should_stop=should_stop)
+
+
+def updates(trained):
+    start = trained.weights()
+    losses = trained.train()
+    return losses, {name: end - start[name] for name, end in trained.weights().items()}
 
 
 def relative_error(found, expected):

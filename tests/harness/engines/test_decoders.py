@@ -14,11 +14,7 @@ TEXTS = ["so good", "so good</s>", "so </s> good and the", "</s>", "", "the " * 
 def test_batched_predictions_equal_single_ones(rig, decoder, head):
     stock = rig("stock", folder=decoder, head=head)
     assert stock.tokenizer.pad_token == "</s>"
-
-    def logits(texts):
-        tokens = tokenize(stock.tokenizer, Examples.unlabelled(texts), stock.settings)
-        return stock.engine.logits(tokens)
-
+    logits = stock.logits_of
     single = np.concatenate([logits([text]) for text in TEXTS])
     assert_close(logits(TEXTS), single, atol=1e-5, rtol=0)
     # The head reads past an end token in the middle of a text.

@@ -91,6 +91,15 @@ def test_a_pooler_that_started_at_random_is_loaded_with_the_adapter(save, tiny_m
     assert_gives_its_scores(save(method="lora", folder=tmp_path))
 
 
+def test_an_adapter_on_pickled_weights_loads_without_them(save, tiny_model, tmp_path):
+    shutil.copytree(tiny_model(), tmp_path, dirs_exist_ok=True)
+    torch.save(load_file(tmp_path / "model.safetensors"), tmp_path / "pytorch_model.bin")
+    (tmp_path / "model.safetensors").unlink()
+    saved = save(method="lora", folder=tmp_path)
+    (tmp_path / "pytorch_model.bin").unlink()
+    assert_gives_its_scores(saved)
+
+
 @both_methods
 def test_it_predicts_packed_and_takes_no_rows_and_another_devices_precision(saved):
     assert isinstance(load(saved).logits.__self__, PackedModel)
@@ -156,7 +165,6 @@ def test_nothing_that_the_folder_names_is_imported_or_fetched(saved, monkeypatch
         attn_implementation="planted/kernel",
         _attn_implementation_internal="planted/kernel",
         experts_implementation="planted/kernel",
-        quantization_config={"quant_method": "mxfp4"},
         fusion_config={"planted": True},
         transformers_weights="adapter_model.bin",
     )
@@ -182,6 +190,7 @@ def test_nothing_that_the_folder_names_is_imported_or_fetched(saved, monkeypatch
         ("config.json", {"tokenizer_class": "BertModel"}, "that is none"),
         ("config.json", {"model_type": "yoso"}, "code from elsewhere"),
         ("config.json", {"model_type": "planted"}, "code from elsewhere"),
+        ("config.json", {"quantization_config": {"quant_method": "mxfp4"}}, "is quantised"),
         ("adapter_config.json", {"revision": "../.."}, "names no commit"),
     ],
 )

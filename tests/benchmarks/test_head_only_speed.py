@@ -1,0 +1,96 @@
+"""`head_only` beside transformers.Trainer on a frozen body. Both fits load and tokenise too."""
+
+import numpy as np
+import pytest
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    Trainer,
+    TrainingArguments,
+)
+
+from harness.data.examples import Examples
+from harness.engines.find import find_model
+from harness.measure.device import resolve_precision
+
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+VALIDATION_ROWS = 500
+PRECISION = resolve_precision("auto", "cpu")
+both = pytest.mark.parametrize("fitter", ["ours", "trainer"], indirect=True)
+
+
+@pytest.fixture
+def tweets(shared_data):
+    def read(split, count):
+        texts, labels = (
+            (shared_data / f"tweeteval/sentiment/{split}_{part}.txt")
+            .read_text()
+            .split("\n")[:count]
+            for part in ("text", "labels")
+        )
+        return Examples(texts, None, np.array(labels, int), np.arange(count), np.arange(count))
+
+    return read
+
+
+@pytest.fixture
+def fitter(request, rig, tmp_path):
+    """Gives fit(train, validation, epochs), which returns a function from rows to labels."""
+    folder = find_model(MODEL).folder
+    trial = rig(method="head_only", folder=folder, precision=PRECISION, max_length=128)
+
+    def ours(train, validation, epochs):
+        trial.settings = trial.settings.model_copy(update={"epochs": epochs})
+        fitted = trial.fit(train, validation)
+        return lambda rows: fitted.predict(rows).labels
+
+    def trainer(train, validation, epochs):
+        tokenizer = AutoTokenizer.from_pretrained(folder)
+        model = AutoModelForSequenceClassification.from_pretrained(folder, num_labels=3)
+        model.bert.requires_grad_(False).pooler.requires_grad_(True)
+
+        def encode(rows):
+            ids = tokenizer(rows.texts, truncation=True, max_length=128)["input_ids"]
+            return [{"input_ids": i, "labels": y} for i, y in zip(ids, rows.labels, strict=True)]
+
+        arguments = TrainingArguments(
+            str(tmp_path),
+            per_device_train_batch_size=16,
+            per_device_eval_batch_size=16,
+            num_train_epochs=epochs,
+            learning_rate=1e-3,
+            warmup_steps=0.1,
+            eval_strategy="epoch",
+            save_strategy="no",
+            bf16=PRECISION == "bf16",
+            use_cpu=True,
+            disable_tqdm=True,
+        )
+        plain = Trainer(
+            model,
+            arguments,
+            train_dataset=encode(train),
+            eval_dataset=encode(validation),
+            processing_class=tokenizer,
+        )
+        plain.train()
+        return lambda rows: plain.predict(encode(rows)).predictions.argmax(1)
+
+    return {"ours": ours, "trainer": trainer}[request.param]
+
+
+@both
+@pytest.mark.parametrize(("rows", "epochs"), [(2000, 3), (45_615, 1)])
+def test_fit(benchmark, tweets, fitter, rows, epochs):
+    benchmark.group = f"head_only: fit {rows:,} rows, {epochs} epochs"
+    validation = tweets("val", VALIDATION_ROWS)
+    predict = benchmark.pedantic(fitter, [tweets("train", rows), validation, epochs])
+    majority = np.bincount(validation.labels).max()
+    assert (predict(validation) == validation.labels).sum() > majority
+
+
+@both
+def test_predict(benchmark, tweets, fitter):
+    benchmark.group = "head_only: predict 2,000 rows"
+    predict = fitter(tweets("train", 32), tweets("val", 32), 1)
+    assert len(benchmark.pedantic(predict, [tweets("test", 2000)])) == 2000
