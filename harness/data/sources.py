@@ -43,9 +43,8 @@ def _read_tables(spec: DataSpec, wanted: Sequence[Column]) -> dict[str, Table]:
         if not (_has_card(path) or _has_shards(path)):
             return _read_folder(path, spec, wanted)
     elif spec.origin:
-        raise InputError(
-            f"{path.name} is not here. {spec.origin.rstrip('. ')}. Download it, and give --data PATH."
-        )
+        origin = spec.origin.rstrip(". ")
+        raise InputError(f"{path.name} is not here. {origin}. Download it, and give --data PATH.")
     elif path.is_absolute() or format_of(path) in DATA_SUFFIXES:
         raise InputError(f"{path} does not exist. Correct data.source, or give --data PATH.")
     from harness.data.hub import read_hub

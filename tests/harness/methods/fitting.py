@@ -23,7 +23,12 @@ def split_of(dataset, split):
 def context_for(method, labels, folder, seed=0, device="cpu"):
     hardware = Hardware(device=device, name=device, threads=1)
     task = Task(
-        rows_file=folder, labels=labels, rows={}, source_rows={}, hardware=hardware, cache=folder
+        rows_file=folder / "rows.parquet",
+        labels=labels,
+        rows={},
+        source_rows={},
+        hardware=hardware,
+        cache=folder,
     )
     study = Study(name="fit", data={"source": "none"})
     return Context(seed, study, task, method.inspect(task), folder, Clock(), lambda done: None)
