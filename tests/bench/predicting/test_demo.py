@@ -1,4 +1,3 @@
-import shutil
 import signal
 import socket
 import sys
@@ -7,24 +6,19 @@ from urllib.parse import urlsplit
 import httpx
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import bench
 from harness.store.folder import RunFolder
 from tests.commands import start, trials_of
+from tests.reports import test_page
 
 pytestmark = pytest.mark.filterwarnings("ignore:::gradio")
 
 MARKUP = '<img src=x onerror="alert(1)"> </p><i>a</i> **b** ${1+1} {{7}} `c` &amp; $$d$$'
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    with sync_playwright() as playwright:
-        flags = ["--disable-gpu", "--disable-quic"]
-        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+browser = test_page.browser
 
 
 @pytest.fixture
