@@ -32,7 +32,12 @@ class Layout:
 
     def maximum(self, x: Tensor) -> Tensor:
         """Of each column, over each text."""
-        return torch.segment_reduce(x, "max", lengths=self._tensor(self._lengths), unsafe=True)
+        if x.requires_grad:
+            return torch.segment_reduce(x, "max", lengths=self._tensor(self._lengths), unsafe=True)
+        # On a CPU this is several times faster, but its gradient is slower.
+        texts = self._tensor(np.arange(len(self._lengths)).repeat(self._lengths))
+        top = x.new_full((len(self._lengths), x.shape[1]), -torch.inf)
+        return top.scatter_reduce_(0, texts[:, None].expand_as(x), x, "amax")
 
     @cached_property
     def directions(self) -> tuple["Direction", "Direction"]:
@@ -81,4 +86,4 @@ class Direction:
             lstm(x.index_select(0, block.flatten()).unflatten(0, block.shape))[0].flatten(0, 1)
             for block in self.blocks
         ]
-        return torch.cat(states).index_select(0, self.back)
+        return (torch.cat(states) if len(states) > 1 else states[0]).index_select(0, self.back)

@@ -3,14 +3,13 @@
 import json
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import RemoteEntryNotFoundError
+from huggingface_hub.errors import EntryNotFoundError
 from safetensors.torch import load_file
 from torch import Tensor
 
@@ -143,7 +142,12 @@ def fetcher(model: str, found: Found) -> Callable[[str], None]:
                 f"The hub cannot be reached, and the cached '{model}' does not show how it pools "
                 f"({name} was never asked for). {REMEDY}, or run once with a network."
             )
-        with suppress(RemoteEntryNotFoundError):
+        try:
             hf_hub_download(model, name, revision=found.revision)
+        except EntryNotFoundError as error:
+            # A mirror's 404 comes as the cause of the error that a lost connection also gives.
+            response = getattr(error.__cause__ or error, "response", None)
+            if getattr(response, "status_code", None) != 404:
+                raise
 
     return fetch

@@ -49,9 +49,10 @@ class SentenceClassifier:
         return self.head.predict(_inputs(vectors, examples))
 
     def save(self, folder: Path) -> None:
-        saved.describe(folder, self.settings, self.labels, paired=self.paired)
         self.head.save(folder)
-        self.encoder.save(folder / ENCODER_FOLDER)
+        self.encoder.save(copy := folder / ENCODER_FOLDER)
+        files = sorted(file.relative_to(copy).as_posix() for file in copy.rglob("*.json"))
+        saved.describe(folder, self.settings, self.labels, paired=self.paired, encoder_files=files)
 
 
 def inspect(settings: Embedding, task: Task, inspection: Inspection) -> Inspection:
@@ -110,6 +111,8 @@ def load(settings: Embedding, folder: Path, labels: list[str], device: str) -> S
         weights = load_file(folder / WEIGHTS_FILE)
         head = Head.restore(weights, device, settings, len(weights["centre"]), len(labels))
         source = (folder / ENCODER_FOLDER).resolve(strict=True)
+        for name in description["encoder_files"]:
+            (source / name).stat()  # without one, pooling or tokens would fall back to defaults
         encoder = Encoder(settings, source, load_body(source, precision, saved=True), device)
         return SentenceClassifier(settings, labels, description["paired"], encoder, head, Details())
 

@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import torch
 import torch.nn.functional as F
+from huggingface_hub.errors import LocalEntryNotFoundError
 from numpy.testing import assert_allclose
 from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
@@ -113,6 +115,28 @@ def test_pooling_is_never_guessed_for_a_cached_model_without_a_network(tmp_path)
     fetch = fetcher("nobody/nothing", Found(tmp_path, "0" * 40, str(tmp_path)))
     with pytest.raises(InputError, match="how it pools"):
         fetch("modules.json")
+
+
+def test_a_file_is_absent_only_if_the_hub_says_so(tmp_path, monkeypatch):
+    cause = OSError()
+
+    def download(*_, **__):
+        raise LocalEntryNotFoundError("cannot locate the file") from cause
+
+    monkeypatch.setattr("harness.engines.networks.pooling.hf_hub_download", download)
+    fetch = fetcher("nobody/nothing", Found(tmp_path, "0" * 40, "nobody/nothing"))
+    with pytest.raises(LocalEntryNotFoundError):
+        fetch("modules.json")
+    cause.response = SimpleNamespace(status_code=404)
+    assert fetch("modules.json") is None
+
+
+def test_a_saved_encoder_that_lost_its_pooling_is_refused(trial, encoder):
+    fitted = trial("embedding-linear", ROWS, model=encoder(**MODULES["as BGE"][0]), epochs=1).fit()
+    folder = fitted.save()
+    (folder / "encoder" / "modules.json").unlink()
+    with pytest.raises(InputError, match=r"damaged.*No such file"):
+        fitted.settings.load(folder, LABELS, "cpu")
 
 
 def test_the_pooling_enters_the_key(trial, encoder):

@@ -34,6 +34,7 @@ def test_a_pooled_convolution_is_torchs(batch, width):
     theirs.load_state_dict({"weight": kernel, "bias": ours.dense.bias})
     expected = torch.stack([theirs(text.T).amax(1) for text in x.split(LENGTHS)])
     assert_same_function(layout.maximum(ours(x, layout)), expected, x)
+    assert_close(layout.maximum(ours(x, layout).detach()), expected)
 
 
 def test_the_bilstm_is_torchs(batch):

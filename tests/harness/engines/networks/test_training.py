@@ -40,7 +40,7 @@ def weights(trial):
 
 @pytest.mark.parametrize("kind", WORD_MODELS)
 def test_the_defaults_beat_the_majority_on_a_hundred_rows(trial, kind):
-    fitted = trial(kind, posts(0, 100), posts(100, 200)).fit()
+    fitted = trial(kind, posts(0, 100), posts(100, 160)).fit()
     assert accuracy_over_majority(fitted, posts(200, 1000)) > 0.05
 
 
