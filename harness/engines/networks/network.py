@@ -16,7 +16,7 @@ from harness.errors import InputError
 from harness.methods.base import Prediction
 
 WEIGHTS_FILE = "model.safetensors"
-PREDICTION_BUDGET = {"cpu": 2048, "cuda": 65_536}
+PREDICTION_BUDGET = {"cpu": 8192, "cuda": 65_536}
 
 
 @dataclass(frozen=True)
