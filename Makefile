@@ -46,7 +46,7 @@ $(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 # Every lower bound in pyproject.toml becomes an exact pin, so one that cannot be installed fails.
 $(OLDEST)/installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(OLDEST)
-	grep -oE '[[:alnum:]_-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(OLDEST)/pins.txt
+	grep -oE '[][[:alnum:]_-]+>=[0-9.]+' pyproject.toml | sed -E 's/(\[.*])?>=/==/' > $(OLDEST)/pins.txt
 	$(OLDEST)/bin/python -m pip install --quiet uv
 	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) \
 		-c $(OLDEST)/pins.txt --build-constraints $(OLDEST)/pins.txt -e '.[demo,ray,dev]'

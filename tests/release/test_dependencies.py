@@ -37,7 +37,8 @@ def test_what_is_imported_is_declared_and_the_reverse():
 
 
 def test_each_has_a_bound_that_the_oldest_environment_can_pin():
-    assert [each for each in FOR_USERS if not re.fullmatch(r"[\w-]+>=[\d.]+", each)] == []
+    bounded = re.compile(r"[\w-]+(\[\w+])?>=[\d.]+")
+    assert [each for each in FOR_USERS if not bounded.fullmatch(each)] == []
 
 
 def test_no_extra_names_the_project_which_a_registry_could_answer_with_another():
