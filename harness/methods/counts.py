@@ -1,5 +1,6 @@
 """Linear models on word counts: an SVM, logistic regression and naive Bayes."""
 
+import re
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -23,8 +24,14 @@ if TYPE_CHECKING:
 
 # scikit-learn's own pattern reads "can't" as "can" and a masked mention as the word "user", and
 # breaks a Hindi word at each vowel sign.
-WORD = regex.compile(r"[\p{L}\p{N}_]'?\w+(?:'\w+)*|<(?:user|url)>|@user\b")
+_REST_OF_WORD = r"'?\w+(?:'\w+)*|<(?:user|url)>|@user\b"
+WORD = regex.compile(r"[\p{L}\p{N}_]" + _REST_OF_WORD)
+_ASCII_WORD = re.compile(r"\w" + _REST_OF_WORD, re.ASCII)  # the same, and faster
 _WEIGHTS = "weights.npz"
+
+
+def _words(text: str) -> list[str]:
+    return (_ASCII_WORD if text.isascii() else WORD).findall(text)
 
 
 class Counts(Method):
@@ -98,7 +105,7 @@ class Counts(Method):
         from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
         words = {
-            "tokenizer": WORD.findall,
+            "tokenizer": _words,
             "token_pattern": None,
             "ngram_range": (1, self.ngrams),
             "min_df": self.min_df,
