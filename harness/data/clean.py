@@ -13,6 +13,8 @@ from harness.errors import suggest
 # Each pattern can start only at a fixed prefix or a word's edge, so none is quadratic.
 LINK = re.compile(r"(?:https?://|\bwww\.)\S+", re.IGNORECASE)
 MENTION = re.compile(r"@(?<!\w@)\w+")
+# In pieces, since normalising a run of accents takes quadratic time.
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]{1,100}")
 _ACCENTS = re.compile("[\u0300-\u036f]+")
 # Unlike `re`, it counts a vowel sign as part of its word.
 _WORD = regex.compile(r"[\p{L}\p{N}_]\w*(?:['’]\w+)*|<(?:USER|URL)>")
@@ -41,9 +43,10 @@ def _collapse_spaces(text: str) -> str:
 
 
 def _plain_characters(text: str) -> str:
-    if text.isascii():
-        return text
-    return normalize("NFC", _ACCENTS.sub("", normalize("NFKD", text))).replace("’", "'")
+    def plain(found: re.Match[str]) -> str:
+        return normalize("NFC", _ACCENTS.sub("", normalize("NFKD", found[0]))).replace("’", "'")
+
+    return text if text.isascii() else _NOT_ASCII.sub(plain, text)
 
 
 def _mark_negation(text: str) -> str:

@@ -128,7 +128,7 @@ def test_cleaning_odd_texts(benchmark, size):
         ":)",
         "3",
         "👩\u200d",
-        "é\u0301",
+        "\u0301\u0323",
         "www.",
     ]
     texts = [unit * (size // len(unit)) for unit in units]
