@@ -21,6 +21,8 @@ class WordModel(NetworkTraining):
     vocabulary: PositiveInt = 20_000
 
     scratch_dimensions: ClassVar[int] = 100
+    new_word_sd: ClassVar[float] = 0.1
+    """torch's own 1 would drown the little that a rare word learns."""
     libraries = ("torch", "accelerate", "regex")
     preload = ("harness.engines.networks.word_model",)
     paths = ("vectors",)
@@ -62,6 +64,7 @@ class StackedCnn(WordModel):
     maps: PositiveInt = 64
 
     scratch_dimensions = 32
+    new_word_sd = 0.01  # batch norm scales the starting noise up again
 
 
 METHODS = {"bilstm": BiLstm, "text_cnn": TextCnn, "stacked_cnn": StackedCnn}

@@ -16,7 +16,7 @@ from harness.errors import InputError
 from harness.methods.base import Prediction
 
 WEIGHTS_FILE = "model.safetensors"
-PREDICTION_BUDGET = {"cpu": 8192, "cuda": 65_536}
+GPU_PREDICTION_WORDS = 65_536
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,9 @@ class Inputs:
 
 
 class Network(nn.Module):
+    cpu_prediction_words = 2048
+    """A batch's size in prediction. Convolutions are slower on much larger ones."""
+
     def __init__(self, features: int, classes: int, dropout: float) -> None:
         super().__init__()
         self.output = nn.Linear(features, classes)
@@ -51,7 +54,7 @@ class Network(nn.Module):
     @torch.no_grad()
     def predict(self, inputs: Inputs) -> Prediction:
         self.eval()
-        budget = PREDICTION_BUDGET[self.device.type]
+        budget = self.cpu_prediction_words if self.device.type == "cpu" else GPU_PREDICTION_WORDS
         logits = map_by_size(lambda rows: self(inputs.batch(rows)), inputs.sizes, budget)
         return Prediction.of(logits.softmax(1).cpu().numpy())
 

@@ -13,9 +13,6 @@ from harness.errors import InputError
 from harness.methods.base import Inspection, Task
 from harness.methods.words import WordModel
 
-# torch's own 1 would drown the little that a rare word learns.
-NEW_WORD_SD = 0.1
-
 
 def file_vectors(
     settings: WordModel, commonest: list[str], task: Task, inspection: Inspection
@@ -47,7 +44,7 @@ def initial_table(
     trained = [word for word in commonest if not (settings.freeze_vectors and word in vectors)]
     vocabulary = list(dict.fromkeys([UNKNOWN, *trained, *vectors]))
     width = next(map(len, vectors.values()), settings.dimensions or settings.scratch_dimensions)
-    table = (torch.randn(len(vocabulary), width) * NEW_WORD_SD).numpy()
+    table = (torch.randn(len(vocabulary), width) * settings.new_word_sd).numpy()
     table[0] = 0
     for number, word in enumerate(vocabulary):
         if word in vectors:

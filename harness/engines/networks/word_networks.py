@@ -47,6 +47,8 @@ class WordNetwork(Network):
 
 
 class BiLstmNetwork(WordNetwork):
+    cpu_prediction_words = 8192  # an LSTM's step has only one word of each text
+
     def __init__(self, settings: BiLstm, table: Table, classes: int, paired: bool) -> None:
         hidden = settings.hidden
         super().__init__(settings, table, classes, paired, 2 * hidden)
@@ -100,6 +102,9 @@ class Convolution(nn.Module):
 
 class BatchNorm(nn.BatchNorm1d):
     def forward(self, x: Tensor) -> Tensor:
+        if self.training and self.num_batches_tracked is not None:
+            # A plain mean at first. Else the starting variance of 1 lingers for a hundred steps.
+            self.momentum = max(0.1, 1 / (int(self.num_batches_tracked) + 1))
         if len(x) > 1:
             return super().forward(x)
         # One word has no variance.
