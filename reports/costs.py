@@ -26,6 +26,11 @@ def _trainable(trial: Trial) -> int | None:
     return trial.details.parameters.trainable if trial.details.parameters else None
 
 
+def _saved_bytes(trial: Trial) -> int | None:
+    """A model that was only prompted saves a name and no weights, which is no size to compare."""
+    return None if _trainable(trial) == 0 else trial.model_bytes
+
+
 def _epoch_s(trial: Trial) -> float | None:
     return fmean(epoch.train_s for epoch in trial.epochs) if trial.epochs else None
 
@@ -51,7 +56,7 @@ GPU_MEMORY = Cost(
 )
 ENERGY = Cost("energy_j", "energy", lambda trial: trial.usage.energy_j, words.joules, "J")
 PARAMETERS = Cost("trainable_params", "trainable parameters", _trainable, words.count)
-SIZE = Cost("model_bytes", "saved size", lambda trial: trial.model_bytes, words.size, "MiB", 2**20)
+SIZE = Cost("model_bytes", "saved size", _saved_bytes, words.size, "MiB", 2**20)
 PREDICTION_SPEED = Cost(
     "predict_rows_per_s",
     "prediction speed",

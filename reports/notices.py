@@ -113,12 +113,21 @@ def _unfinished(results: Results) -> Iterator[str]:
 
 
 def _collapsed(results: Results) -> Iterator[str]:
-    for config in results.finished:
-        if seeds := collapsed_seeds(results, config):
+    learners = [config for config in results.finished if config.method != "majority"]
+    constant = set()
+    for config in learners:
+        seeds = set(collapsed_seeds(results, config))
+        constant |= {trial.key for trial in config.ok if trial.seed in seeds}
+
+    def says(trial: Trial) -> Iterator[str]:
+        if trial.key in constant:
+            remedy = "another learning rate or more epochs" if trial.epochs else "other settings"
+            remedy = "calibrate = true" if trial.settings.get("calibrate") is False else remedy
             yield (
-                f"{config.name} ({_seeds(seeds)}): collapsed, giving every test row one class. "
-                "The means include this. Try another learning rate or more epochs."
+                f"collapsed, giving every test row one class. The means include this. Try {remedy}."
             )
+
+    return _by_text(learners, says)
 
 
 def _twins(results: Results) -> Iterator[str]:

@@ -99,6 +99,7 @@ def _easy_matches(results: Results, comparisons: list[Comparison]) -> Iterator[F
             "margin of the baseline. Train a better baseline, or choose another metric or margin.",
         )
     standing = (results.config(c.config) for c in comparisons if c.status != "worse")
+    standing = (config for config in standing if config.method != "majority")
     if collapsed := [config.name for config in standing if collapsed_seeds(results, config)]:
         text = f"{words.listed(collapsed)} collapsed to one class on at least one seed."
         yield Flag("collapsed", text)

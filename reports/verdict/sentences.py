@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 from reports import costs, words
 from reports.notices import collapsed_seeds
-from reports.results import Results
+from reports.results import Results, distinct
 from reports.stats.intervals import Estimate
 from reports.stats.margin import MOST_SEEDS
 from reports.tables.summary import metric_name
 from reports.verdict.choose import Choice, needs_no_gpu
 from reports.verdict.compare import Comparison
 from reports.verdict.flags import baseline_is_trivial
+
+SLOW_PREDICTION = 2
 
 
 def sentences(
@@ -87,9 +89,20 @@ class _Wording:
             which = "faster config" if time.cheapest else "config with a measured time"
             which = which if shown else "config"
             yield f"No {which} is shown to be {self.within}{self.advice(time)}"
+        yield from self.slow_predictions(time)
         if time.contender:
             yield self.contender(self.by_name[time.contender], decided)
         yield from filter(None, map(self.by_cost if shown else self.guess_by, ("memory", "size")))
+
+    def slow_predictions(self, time: Choice) -> Iterator[str]:
+        """What is quick to fit may be slow to use, as a prompted model is."""
+        speed = costs.PREDICTION_SPEED.read
+        usual = self.results.baseline.mean(speed)
+        for name in distinct([time.cheapest, time.best_guess]):
+            own = self.results.config(name).mean(speed)
+            if usual and own and usual > SLOW_PREDICTION * own:
+                times = words.ratio(usual / own)
+                yield f"{name} takes {times} as long to predict as {self.baseline}."
 
     def advice(self, time: Choice) -> str:
         if time.best_guess in self.by_name:

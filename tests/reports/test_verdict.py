@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from reports.notices import notices
 from reports.verdict.decide import decide
 from tests.reports.synthetic import Row
 
@@ -203,3 +204,23 @@ def test_a_collapsed_seed_of_the_baseline_is_in_the_headline(verdict_of):
 
 def test_a_leak_larger_than_the_margin_is_flagged(verdict_of):
     assert "test_in_train" in kinds(verdict_of([full(), Row("lora")], size=50))
+
+
+def test_a_prompted_model_has_no_saved_size_and_its_slow_predictions_are_told(results_of):
+    results = results_of([full(), Row("prompted", fit_s=1, parameters=0)], size=3000, margin=0.04)
+    assert not any("to predict" in detail for detail in decide(results).details)
+    for trial in results.baseline.ok:
+        trial.predict_rows_per_s = 1000
+    for trial in results.config("prompted").ok:
+        trial.predict_rows_per_s, trial.model_bytes = 100, 500
+    verdict = decide(results)
+    assert verdict.choices["size"].cheapest == "full"
+    assert "prompted takes 10.00× as long to predict as full." in verdict.details
+
+
+def test_the_majority_label_is_no_collapse(results_of):
+    constant = [np.zeros(300, int)] * 3
+    rows = [full(), Row("majority", method="majority", predicted=constant)]
+    results = results_of([*rows, Row("stuck", predicted=constant)], size=300)
+    (notice,) = [text for text in notices(results) if "collapsed" in text]
+    assert notice.startswith("stuck (seeds")
