@@ -43,7 +43,24 @@ Only = Annotated[
     list[str] | None, Option(metavar="GLOB", help="Only the configs that match. Repeatable.")
 ]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
-Threads = Annotated[int | None, Option(min=1, help="CPU threads a trial.  [default: one a core]")]
+Devices = Annotated[
+    str, Option(help="auto, cpu, cuda or cuda:N. For a trial on each GPU: cuda:0,cuda:1 or all.")
+]
+Threads = Annotated[
+    int | None, Option(min=1, help="CPU threads a trial.  [default: the cores, shared out]")
+]
+Ray = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Train on a Ray cluster: HOST:PORT, auto or ray://HOST:10001."),
+]
+Accelerator = Annotated[
+    list[str] | None,
+    Option(
+        metavar="TYPE",
+        help="Only devices with these words in their name, such as A100. `bench run` takes "
+        "several: it then makes a run on each and compares them.",
+    ),
+]
 Tolerance = Annotated[
     float | None,
     Option(help="The largest loss of score that does not matter.  [default: the suite's margin]"),
@@ -93,14 +110,16 @@ def run(
     out: Annotated[Path | None, Option(help="The run folder.  [default: runs/NAME]")] = None,
     set_: Set = None,
     only: Only = None,
-    device: Device = "auto",
+    device: Devices = "auto",
     threads: Threads = None,
+    ray: Ray = None,
+    accelerator: Accelerator = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the trials, their steps and the disk they need.")
     ] = False,
 ) -> None:
     """Train what is missing, then report."""
-    from bench.commands.run import DryRun
+    from bench.commands.run import ComparedRuns, DryRun
     from bench.views import show_dry_run
     from reports.terminal import show
 
@@ -112,12 +131,21 @@ def run(
         only=only or (),
         device=device,
         threads=threads,
+        ray=ray,
+        accelerator=accelerator,
         dry_run=dry_run,
     )
     if isinstance(result, DryRun):
         show_dry_run(result, _console())
         return
-    show(result.report, _console())
+    if isinstance(result, ComparedRuns):
+        from reports.devices.build import show as show_comparison
+
+        for each in result.runs.values():
+            show(each.report, _console())
+        show_comparison(result.comparison, _console())
+    else:
+        show(result.report, _console())
     if result.failed:
         raise typer.Exit(FAILED)
 
@@ -221,8 +249,10 @@ def gate(
         Path | None, Option(help="Keep the trials in this run folder.  [default: discard them]")
     ] = None,
     set_: Set = None,
-    device: Device = "auto",
+    device: Devices = "auto",
     threads: Threads = None,
+    ray: Ray = None,
+    accelerator: Accelerator = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check the inputs, and list the most that would train.")
     ] = False,
@@ -247,6 +277,8 @@ def gate(
         set=set_ or (),
         device=device,
         threads=threads,
+        ray=ray,
+        accelerator=accelerator,
         dry_run=dry_run,
     )
     if isinstance(result, DryRun):

@@ -1,7 +1,9 @@
 """A run's progress, on standard error: live bars on a terminal, plain lines in a log."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
+from threading import Lock
 from time import monotonic
 from typing import Self
 
@@ -13,11 +15,12 @@ from rich.text import Text
 
 from bench.forecast import Forecast
 from harness.running.job import Job
-from harness.running.runner import Listener
+from harness.running.listener import Listener
 from harness.store.records import Trial
 from reports import words
 
 LOG_INTERVAL_S = 30
+MOST_BARS = 12
 DOING = {
     "load": "loading",
     "prepare": "preparing",
@@ -30,6 +33,14 @@ DOING = {
 }
 
 
+@dataclass
+class _Bar:
+    job: Job
+    place: str
+    status: str = "starting"
+    steps: int = 0
+
+
 class Display(Listener):
     def __init__(self, metric: str, on_round: Callable[[], object], quiet: bool = False) -> None:
         self._metric, self._on_round = metric, on_round
@@ -37,9 +48,10 @@ class Display(Listener):
             stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False
         )
         self._forecast = Forecast([], [])
-        self._job: Job | None = None
+        self._bars: dict[str, _Bar] = {}
+        self._lock = Lock()  # the bars are drawn in another thread
         self._status = "Reading the data and checking the models"
-        self._steps = self._done = self._total = 0
+        self._done = self._total = 0
         self._logged = monotonic()
         # Two refreshes a second: the display shares the processor with the trial that is timed.
         self._live = Live(
@@ -64,39 +76,53 @@ class Display(Listener):
     def status(self, status: str) -> None:
         self._status = status
 
-    def begin(self, pending: list[Job], finished: list[Trial]) -> None:
+    def begin(self, pending: list[Job], finished: list[Trial], places: int) -> None:
         self._forecast, self._total = Forecast(pending, finished), len(pending)
         devices = " and ".join(dict.fromkeys(job.hardware.name for job in pending))
+        at_once = f", {places} at a time" if places > 1 else ""
         self.say(
-            f"Trials: {len(pending)} to run{f' on {devices}' if pending else ''}, "
+            f"Trials: {len(pending)} to run{f' on {devices}{at_once}' if pending else ''}, "
             f"{len(finished)} finished before."
         )
 
-    def begin_trial(self, job: Job) -> None:
-        self._forecast.begin_trial(job)
-        self._job, self._steps, self._status = job, 0, "starting"
+    def begin_trial(self, job: Job, place: str, places: int) -> None:
+        with self._lock:
+            self._forecast.places, self._status = places, ""
+            self._forecast.begin_trial(job)
+            self._bars[job.key] = _Bar(job, place if places > 1 else "")
 
-    def phase(self, phase: str) -> None:
-        self._status = DOING[phase]
+    def phase(self, job: Job, phase: str) -> None:
+        self._bars[job.key].status = DOING[phase]
         if phase == "predict":
-            self._forecast.end_steps()
+            self._forecast.end_steps(job)
 
-    def step(self, done: int) -> None:
-        self._steps = done
-        self._forecast.step(done)
-        if self._job and not self._live.is_started and monotonic() - self._logged > LOG_INTERVAL_S:
+    def step(self, job: Job, done: int) -> None:
+        self._bars[job.key].steps = done
+        self._forecast.step(job, done)
+        if not self._live.is_started and monotonic() - self._logged > LOG_INTERVAL_S:
             self._logged = monotonic()
-            self.say(
-                f"  {_title(self._job)}: step {done} of {self._job.inspection.steps}; "
-                f"trial {_left(self._forecast.trial_left_s())}, "
-                f"suite {_left(self._forecast.suite_left_s())}"
-            )
+            for bar in self._bars.values():
+                if total := bar.job.inspection.steps:
+                    forecast = self._forecast
+                    left = {
+                        "trial": forecast.trial_left_s(bar.job),
+                        "suite": forecast.suite_left_s(),
+                    }
+                    known = [f"{what} {_left(s)}" for what, s in left.items() if s is not None]
+                    steps = f"  {_title(bar.job)}: step {bar.steps} of {total}"
+                    self.say("; ".join([steps, *known]))
 
-    def end_trial(self, trial: Trial) -> None:
-        self._forecast.end_trial(trial)
-        job = self._job
-        assert job
-        self._job, self._done, self._status = None, self._done + 1, ""
+    def lose_trial(self, job: Job, cause: str) -> None:
+        with self._lock:
+            self._forecast.lose_trial(job)
+            del self._bars[job.key]
+        self.say(f"{_title(job)}: {cause}. The trial will run again.")
+
+    def end_trial(self, job: Job, trial: Trial) -> None:
+        with self._lock:
+            self._forecast.end_trial(job, trial)
+            place = self._bars.pop(job.key).place
+            self._done += 1
         if trial.failure:
             result = f"failed. {trial.failure.message} {trial.failure.remedy}"
         else:
@@ -106,22 +132,29 @@ class Display(Listener):
             scores = trial.validation_scores if split else trial.test_scores
             result = f"{split}{self._metric} {scores[self._metric]:.4f}{took}"
         note = f". {trial.details.engine_note}" if trial.details.engine_note else ""
-        self.say(f"[{self._done}/{self._total}] {_title(job)}: {result}{note}")
+        on = f", on {place}" if place else ""
+        self.say(f"[{self._done}/{self._total}] {_title(job)}{on}: {result}{note}")
 
     def end_round(self) -> None:
         self._on_round()
 
     def _render(self) -> RenderableType:
-        if (job := self._job) is None:
-            return Text(self._status)
+        with self._lock:
+            return self._table() if self._bars else Text(self._status)
+
+    def _table(self) -> Table:
         bars = Table.grid(padding=(0, 2))
         bars.add_column(max_width=28, no_wrap=True, overflow="ellipsis")
-        bars.add_row(
-            Text(_title(job)),
-            ProgressBar(job.inspection.steps, self._steps, width=20),
-            f"{self._status:<10}",
-            _left(self._forecast.trial_left_s()),
-        )
+        for bar in [*self._bars.values()][:MOST_BARS]:
+            bars.add_row(
+                Text(_title(bar.job)),
+                ProgressBar(bar.job.inspection.steps, bar.steps, width=20),
+                f"{bar.status:<10}",
+                _left(self._forecast.trial_left_s(bar.job)),
+                *([Text(bar.place, no_wrap=True)] if bar.place else []),
+            )
+        if (unshown := len(self._bars) - MOST_BARS) > 0:
+            bars.add_row(f"and {unshown} more")
         bars.add_row(
             "suite",
             ProgressBar(self._total, self._done, width=20),

@@ -7,7 +7,7 @@ from itertools import chain, count, islice
 from bench.progress import Display
 from harness.data.examples import Dataset
 from harness.running.plan import Plan
-from harness.running.runner import execute
+from harness.running.runner import Runner
 from harness.store.folder import RunFolder
 from harness.suite.schema import Study
 from reports.build import write_summary
@@ -63,17 +63,18 @@ def train_until_decided(
         config.name: 1 if config.deterministic else min(len(config.seeds), LEAST_SEEDS)
         for config in baseline.configs
     }
+    runner, results = Runner(folder, plan.suite.study.seeds), None
     while True:
         so_far = with_seeds(plan, {name: queues[name][: taken[name]] for name in queues})
         with Display(plan.suite.study.metric, lambda: None, quiet=not progress) as display:
-            execute(so_far, folder, False, display, retry=False)  # one crash must not be forgotten
-        results = Results(folder)
+            runner.execute(so_far, display)
+        results = Results(folder, results)
         result = judge(results)
         open_ = [
             r for r in result.rulings if r.wants_more and taken[r.config] < len(queues[r.config])
         ]
         if not open_:
-            write_summary(folder)
+            write_summary(folder, results)
             return result
         for ruling in open_:
             taken[ruling.config] += 1

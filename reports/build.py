@@ -45,15 +45,27 @@ class Report:
         return f"<Report {self.path}: {self.verdict.headline}>"
 
 
-def write_summary(folder: RunFolder) -> pd.DataFrame:
+def write_summary(folder: RunFolder, results: Results | None = None) -> pd.DataFrame:
     """Write report/summary.* alone, quickly enough to call between trials.
 
     The rest of an earlier report is removed, because it is of other trials.
     """
-    table = summary_table(Results(folder))
+    table = summary_table(results or Results(folder))
     with rewriting(folder.report_dir):
         write_table(table, folder.report_dir)
     return table.data
+
+
+class Summary:
+    """The summary of a run in progress. It reads each finished trial once."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder = folder
+        self._results: Results | None = None
+
+    def rewrite(self) -> None:
+        self._results = Results(self._folder, self._results)
+        write_summary(self._folder, self._results)
 
 
 def build_report(

@@ -19,6 +19,8 @@ from reports import checks, words
 
 Reading = Callable[[Trial], float | None]
 """One figure of a trial; None where it was not measured."""
+Output = tuple[np.ndarray, np.ndarray | None]
+"""A trial's class numbers on test, and its scores."""
 
 
 @dataclass(frozen=True)
@@ -89,9 +91,12 @@ class Config:
 
 
 class Results:
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: RunFolder, earlier: "Results | None" = None) -> None:
+        """`earlier` is of the same run with fewer trials. Its finished ones are not read again."""
         self.folder = folder
         self.run = folder.run()
+        self._ok: dict[str, Trial] = earlier._ok if earlier else {}
+        self._outputs: dict[str, Output] = earlier._outputs if earlier else {}
         checks.check_run(self.run, folder.run_file)
         self.suite = self.run.suite
         self.labels = self.run.labels
@@ -119,7 +124,6 @@ class Results:
             )
         self.finished = [config for config in self.configs if config.ok]
         self.baseline = self.config(self.suite.baseline or self.configs[0].name)
-        self._outputs: dict[str, tuple[np.ndarray, np.ndarray | None]] = {}
 
     def config(self, name: str) -> Config:
         by_name = {config.name: config for config in self.configs}
@@ -177,19 +181,23 @@ class Results:
         return self._output(trial)[1]
 
     def _trial(self, key: str) -> Trial | None:
+        if key in self._ok:
+            return self._ok[key]
         if trial := self.folder.trial(key):
             checks.check_trial(trial, key, self.run, self.folder.trial_dir(key) / TRIAL_FILE)
+            if trial.status == "ok":
+                self._ok[key] = trial
         return trial
 
     def _data_file(self, name: str) -> Path:
         return self.folder.data_dir(self.run.data) / name
 
-    def _output(self, trial: Trial) -> tuple[np.ndarray, np.ndarray | None]:
+    def _output(self, trial: Trial) -> Output:
         if trial.key not in self._outputs:
             self._outputs[trial.key] = self._read_output(trial)
         return self._outputs[trial.key]
 
-    def _read_output(self, trial: Trial) -> tuple[np.ndarray, np.ndarray | None]:
+    def _read_output(self, trial: Trial) -> Output:
         path = self.folder.trial_dir(trial.key) / PREDICTIONS_FILE
         rows = checks.only_test(self.folder.predictions(trial.key), ["predicted"], path)
         lined_up = np.array_equal(rows["id"], self.test["id"])

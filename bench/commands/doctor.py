@@ -6,8 +6,10 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from harness.running import ledger
+from harness.running.listener import Listener
+from harness.running.places import Where
 from harness.running.plan import open_plan
-from harness.running.runner import Listener, execute
+from harness.running.runner import Runner
 from harness.running.workers import Workers
 from harness.store.folder import RunFolder
 from harness.store.records import Trial
@@ -40,14 +42,15 @@ def doctor(*, device: str = "auto") -> pd.DataFrame:
     """
     with TemporaryDirectory(prefix="finetune-bench-") as name:
         scratch = Path(name)
-        with Workers("cpu", 1, scratch) as workers:
+        with Workers("", 1, scratch) as workers:
             texts = pd.read_csv(SAMPLE)["text"].tolist()
             workers.ask((), "tiny_model", folder=str(scratch / "model"), texts=texts)
         (scratch / "doctor.toml").write_text(SUITE)
         folder = RunFolder(scratch / "run")
         suite = load_suite(scratch / "doctor.toml", data=SAMPLE)
-        with open_plan(suite, device=device) as plan, ledger.locked(folder):
-            execute(plan, folder, False, Listener())
+        quiet = Listener()
+        with open_plan(suite, (), Where(device), quiet.say) as plan, ledger.locked(folder):
+            Runner(folder, suite.study.seeds).execute(plan, quiet)
         trials = [trial for config in folder.run().configs for trial in folder.trials(config)]
 
     longest = max(trials[:-1], key=lambda trial: trial.times.fit_s or 0)

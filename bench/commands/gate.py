@@ -8,13 +8,15 @@ from itertools import count
 from math import isfinite
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal, Unpack, overload
 
 from bench.arguments import check_tolerance
-from bench.commands.run import DryRun, describe
+from bench.commands.run import Accelerators, DryRun, Options, describe
 from bench.progress import Display
 from bench.rounds import data_of, queues_of, seeds_to_plan, train_until_decided, with_seeds
 from harness.errors import InputError
 from harness.running import ledger
+from harness.running.places import Where
 from harness.running.plan import open_plan
 from harness.store.folder import RunFolder
 from harness.suite.load import Suite, load_suite
@@ -28,6 +30,36 @@ from reports.gate.ruling import missing
 from reports.results import Results
 
 
+class GateOptions(Options, total=False):
+    tolerance: float | None
+    max_seeds: int
+    max_time_ratio: float | None
+    max_memory_ratio: float | None
+    markdown: str | Path | None
+    junit: str | Path | None
+    accelerator: Accelerators
+
+
+@overload
+def gate(
+    suite: str | Path,
+    baseline: str | Path,
+    *,
+    dry_run: Literal[False] = False,
+    **options: Unpack[GateOptions],
+) -> GateResult: ...
+@overload
+def gate(
+    suite: str | Path,
+    baseline: str | Path,
+    *,
+    dry_run: Literal[True],
+    **options: Unpack[GateOptions],
+) -> DryRun: ...
+@overload
+def gate(
+    suite: str | Path, baseline: str | Path, *, dry_run: bool, **options: Unpack[GateOptions]
+) -> GateResult | DryRun: ...
 def gate(
     suite: str | Path,
     baseline: str | Path,
@@ -44,6 +76,8 @@ def gate(
     set: Sequence[str] = (),
     device: str = "auto",
     threads: int | None = None,
+    ray: str | None = None,
+    accelerator: Accelerators = None,
     dry_run: bool = False,
     progress: bool = True,
 ) -> GateResult | DryRun:
@@ -59,13 +93,14 @@ def gate(
         terms = _Terms(read_baseline(Path(baseline)), only, tolerance, limits)
         if (folder := RunFolder(suite)).run_file.exists():
             options: dict[str, object] = {"data": data, "out": out, "set": set, "threads": threads}
-            options["dry-run"] = dry_run
+            options |= {"dry-run": dry_run, "ray": ray, "accelerator": accelerator}
             _check_unused(options | {"device": device != "auto"}, folder)
             results = Results(folder)
             result = terms.judge(results, [config.name for config in results.configs])
         else:
             loaded = load_suite(suite, as_list(set), data)
-            trained = _train(loaded, terms, max_seeds, out, device, threads, dry_run, progress)
+            where = Where(device, threads, ray, _one_accelerator(accelerator))
+            trained = _train(loaded, terms, max_seeds, out, where, dry_run, progress)
             if isinstance(trained, DryRun):
                 return trained
             result = trained
@@ -97,8 +132,7 @@ def _train(
     terms: _Terms,
     max_seeds: int,
     out: str | Path | None,
-    device: str,
-    threads: int | None,
+    where: Where,
     dry_run: bool,
     progress: bool,
 ) -> GateResult | DryRun:
@@ -109,15 +143,16 @@ def _train(
         rulings = [missing(config.name) for config in baseline.configs]
         return GateResult(study.name, terms.tolerance or study.margin, rulings)
     study = study.model_copy(update={"seeds": seeds_to_plan(baseline, study, max_seeds)})
+    say = Display(study.metric, lambda: None, quiet=not progress).say
     with (
         _empty_folder(out) as folder,
-        open_plan(replace(suite, study=study), gated, device, threads) as plan,
+        open_plan(replace(suite, study=study), gated, where, say) as plan,
     ):
         SharedRows(baseline.data, data_of(plan.dataset), study)  # refuse before any training
         if dry_run:
             return describe(with_seeds(plan, queues_of(plan, baseline, max_seeds)), folder)
         for note in plan.dataset.notes:
-            Display(study.metric, lambda: None, quiet=not progress).say(note)
+            say(note)
         with ledger.locked(folder):
             if folder.run_file.exists():
                 raise InputError(f"Another run has just used {folder.path}. Try again.")
@@ -173,6 +208,13 @@ def _check_numbers(
                 f"--max-{cost}-ratio {limit:g} is no ratio. Give a multiple of the baseline's "
                 f"{cost}: 1.5 allows half as much again."
             )
+
+
+def _one_accelerator(accelerator: Accelerators) -> str | None:
+    kinds = as_list(accelerator or ())
+    if len(kinds) > 1:
+        raise InputError("A gate judges one run. Give one --accelerator, and gate each in turn.")
+    return next(iter(kinds), None)
 
 
 def _check_unused(options: Mapping[str, object], folder: RunFolder) -> None:

@@ -1,21 +1,30 @@
 """`bench run`."""
 
+import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from heapq import nlargest
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypedDict, Unpack, overload
 
 import pandas as pd
 
 from bench.progress import Display
+from harness.errors import InputError
 from harness.running import ledger, search
 from harness.running.job import family
-from harness.running.plan import Plan, open_plan
-from harness.running.runner import ended_trials, execute, what_changed
+from harness.running.places import Where
+from harness.running.plan import Plan, open_plan, open_site
+from harness.running.runner import Runner, finished_trials, what_changed
 from harness.store.folder import RunFolder
 from harness.store.records import Trial
-from harness.suite.load import load_suite
-from reports.build import Report, build_report, write_summary
+from harness.suite.load import Suite, load_suite
+from harness.suite.overrides import as_list
+from reports.build import Report, Summary, build_report
+
+if TYPE_CHECKING:
+    from reports.devices.build import DeviceReport
 
 BYTES_PER_SCORE = 5
 
@@ -33,6 +42,22 @@ class RunResult:
 
 
 @dataclass(frozen=True)
+class ComparedRuns:
+    """What several accelerators give."""
+
+    runs: dict[str, RunResult]
+    comparison: "DeviceReport"
+
+    @property
+    def failed(self) -> list[Trial]:
+        return [trial for run in self.runs.values() for trial in run.failed]
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        return self.comparison.summary
+
+
+@dataclass(frozen=True)
 class DryRun:
     path: Path
     trials: pd.DataFrame
@@ -43,6 +68,54 @@ class DryRun:
     notes: list[str]
 
 
+class Options(TypedDict, total=False):
+    """For type checkers: the options of `run` and `gate` that do not change what they return."""
+
+    data: str | Path | None
+    out: str | Path | None
+    set: Sequence[str]
+    only: Sequence[str]
+    device: str
+    threads: int | None
+    ray: str | None
+    progress: bool
+
+
+Accelerators = str | list[str] | tuple[str, ...] | None
+
+
+@overload
+def run(
+    suite: str | Path,
+    *,
+    accelerator: str | None = None,
+    dry_run: Literal[False] = False,
+    **options: Unpack[Options],
+) -> RunResult: ...
+@overload
+def run(
+    suite: str | Path,
+    *,
+    accelerator: Accelerators,
+    dry_run: Literal[False] = False,
+    **options: Unpack[Options],
+) -> RunResult | ComparedRuns: ...
+@overload
+def run(
+    suite: str | Path,
+    *,
+    accelerator: Accelerators = None,
+    dry_run: Literal[True],
+    **options: Unpack[Options],
+) -> DryRun: ...
+@overload
+def run(
+    suite: str | Path,
+    *,
+    accelerator: Accelerators = None,
+    dry_run: bool,
+    **options: Unpack[Options],
+) -> RunResult | ComparedRuns | DryRun: ...
 def run(
     suite: str | Path,
     *,
@@ -52,27 +125,87 @@ def run(
     only: Sequence[str] = (),
     device: str = "auto",
     threads: int | None = None,
+    ray: str | None = None,
+    accelerator: Accelerators = None,
     dry_run: bool = False,
     progress: bool = True,
+) -> RunResult | ComparedRuns | DryRun:
+    """Train what the run folder lacks, then report. The arguments are the command's options.
+
+    With several accelerators there is a run for each, and their comparison.
+    """
+    loaded, kinds = load_suite(suite, set, data), [*dict.fromkeys(as_list(accelerator or ()))]
+    where = Where(device, threads, ray, next(iter(kinds), None))
+    default = Path("runs") / loaded.study.name
+    if len(kinds) < 2:
+        return _run_one(loaded, only, where, RunFolder(out or default), dry_run, progress)
+
+    def home(name: str) -> Path:
+        name = re.sub(r"\W+", "-", name).strip("-")
+        return Path(out, name) if out else Path(f"{default}-{name}")
+
+    folders = {kind: RunFolder(home(kind)) for kind in kinds}
+    _check_kinds(loaded, only, where, folders, progress)
+    results = {
+        kind: _run_one(loaded, only, replace(where, accelerator=kind), folder, dry_run, progress)
+        for kind, folder in folders.items()
+    }
+    if plans := [result for result in results.values() if isinstance(result, DryRun)]:
+        return DryRun(
+            home("devices").parent,
+            pd.concat([plan.trials for plan in plans], ignore_index=True),
+            sum(plan.disk_bytes for plan in plans),
+            plans[0].free_bytes,
+            [*dict.fromkeys(note for plan in plans for note in plan.notes)],
+        )
+    from reports.devices.build import build_comparison  # it imports matplotlib
+
+    runs = {kind: result for kind, result in results.items() if isinstance(result, RunResult)}
+    return ComparedRuns(runs, build_comparison([*folders.values()], (), home("devices")))
+
+
+def _run_one(
+    suite: Suite,
+    only: Sequence[str],
+    where: Where,
+    folder: RunFolder,
+    dry_run: bool,
+    progress: bool,
 ) -> RunResult | DryRun:
-    """Train what the run folder lacks, then report. The arguments are the command's options."""
-    loaded = load_suite(suite, set, data)
-    folder = RunFolder(out or Path("runs") / loaded.study.name)
     ledger.earlier_run(folder)  # refuse a wrong folder before the slow part
-    display = Display(loaded.study.metric, lambda: write_summary(folder), quiet=not progress)
-    with display, open_plan(loaded, only, device, threads) as plan:
+    with (
+        Display(suite.study.metric, Summary(folder).rewrite, quiet=not progress) as display,
+        open_plan(suite, only, where, display.say) as plan,
+    ):
         if dry_run:
             return describe(plan, folder)
         for note in plan.dataset.notes:
             display.say(note)
         with ledger.locked(folder):
-            failed = execute(plan, folder, bool(only), display)
+            failed = Runner(folder, suite.study.seeds, bool(only)).execute(plan, display)
             display.status("Writing the report")
             return RunResult(folder.path, build_report(folder), failed)
 
 
+def _check_kinds(
+    suite: Suite, only: Sequence[str], where: Where, folders: dict[str, RunFolder], progress: bool
+) -> None:
+    """A slip in the last one must not show only after the others have trained."""
+    say = Display(suite.study.metric, lambda: None, quiet=not progress).say
+    named: dict[str, str] = {}
+    for kind, folder in folders.items():
+        ledger.earlier_run(folder)
+        with open_site(suite, suite.select(only), replace(where, accelerator=kind), say) as (
+            site,
+            _,
+        ):
+            site.settle()
+        if (other := named.setdefault(device := site.gpu or site.cpu.name, kind)) != kind:
+            raise InputError(f"--accelerator {other} and {kind} both mean {device}. Keep one.")
+
+
 def describe(plan: Plan, folder: RunFolder) -> DryRun:
-    finished = ended_trials(plan, folder)
+    finished = finished_trials(plan.jobs, folder)
     jobs = search.expected(plan.jobs, finished)
     trials = pd.DataFrame(
         {
@@ -89,7 +222,7 @@ def describe(plan: Plan, folder: RunFolder) -> DryRun:
     pending = [job for job in jobs if job.key not in finished]
     models = {family(job): job.inspection.model_bytes or 0 for job in pending}.values()
     scores = (plan.dataset.rows["split"] != "train").sum() * (len(plan.dataset.labels) + 2)
-    passing = max((job.inspection.passing_bytes for job in pending), default=0)
+    passing = sum(nlargest(len(plan.site.places()), (j.inspection.passing_bytes for j in pending)))
     disk = sum(models) + passing + len(pending) * scores * BYTES_PER_SCORE
     place = folder.path.resolve()
     free = shutil.disk_usage(next(p for p in (place, *place.parents) if p.exists())).free

@@ -11,11 +11,11 @@ from harness.store.records import Usage
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
-def find_gpu() -> dict[str, str] | None:
-    if not torch.cuda.is_available():
-        return None
-    properties = torch.cuda.get_device_properties(0)
-    return {"name": properties.name, "uuid": str(properties.uuid)}
+def find_gpus() -> list[dict[str, str]]:
+    """In the order of cuda:N."""
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    cards = map(torch.cuda.get_device_properties, range(count))
+    return [{"name": card.name, "uuid": str(card.uuid)} for card in cards]
 
 
 def resolve_precision(asked: str, device: str) -> str:

@@ -35,3 +35,8 @@ def from_exit(code: int, timeout_s: float | None) -> Failure:
         return Failure(cause="crash", message=message, remedy=f"If it was memory: {LESS_MEMORY}")
     how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
     return Failure(cause="crash", message=f"The trial's process ended: {how}.", remedy=SEE_LOG)
+
+
+def from_losses(times: int) -> Failure:
+    message = f"The trial was lost with its node {times} times."
+    return Failure(cause="crash", message=message, remedy=f"If memory ran out: {LESS_MEMORY}")

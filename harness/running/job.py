@@ -25,13 +25,15 @@ class Job(BaseModel):
     inspection: Inspection
     inputs: dict[str, str]
     versions: dict[str, str]
-    gpu_uuid: str | None
+    gpu_uuid: str | None = None
+    """Set by the place that runs it."""
     timeout_s: float | None
     checkpoint_after_s: float
+    key: str = ""
+    """Worked out once, so it also stays as it is where a node has other paths."""
 
-    @property
-    def key(self) -> str:
-        return digest(identity(self))
+    def model_post_init(self, context: Any) -> None:
+        self.key = self.key or digest(identity(self))
 
     @property
     def kind(self) -> type[Method]:
@@ -46,7 +48,19 @@ class Job(BaseModel):
         return self.task.hardware
 
     def with_seed(self, seed: int) -> Self:
-        return self.model_copy(update={"seed": seed})
+        return self.model_validate(dict(self) | {"seed": seed, "key": ""})
+
+    def placed(self, threads: int, gpu_uuid: str | None) -> Self:
+        if self.hardware.device == "cpu":
+            return self
+        hardware = self.hardware.model_copy(update={"threads": threads})
+        task = self.task.model_copy(update={"hardware": hardware})
+        return self.model_copy(update={"task": task, "gpu_uuid": gpu_uuid})
+
+    def request(self) -> dict[str, Any]:
+        """What staging is told."""
+        fields = {"method", "plugin_file", "settings", "task", "inspection"}
+        return self.model_dump(mode="json", include=fields)
 
     def blank_trial(self) -> Trial:
         return Trial(
@@ -68,9 +82,14 @@ def identity(trial: Job | Trial) -> dict[str, Any]:
         **trial.settings,
         **trial.inputs,
         **trial.versions,
-        "device": trial.hardware.name,
-        "threads": trial.hardware.threads,
+        **device_of(trial.hardware),
     }
+
+
+def device_of(hardware: Hardware) -> dict[str, Any]:
+    """A GPU trial's threads are left out, so that a second GPU trains nothing again."""
+    threads = {"threads": hardware.threads} if hardware.device == "cpu" else {}
+    return {"device": hardware.name, **threads}
 
 
 def family(trial: Job | Trial) -> str:

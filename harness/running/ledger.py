@@ -1,9 +1,11 @@
 """The runner's writes to a run folder."""
 
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile, gettempdir
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -11,7 +13,7 @@ from filelock import FileLock, Timeout
 from harness.data.audit import audit
 from harness.data.examples import Dataset
 from harness.errors import InputError
-from harness.store.folder import TRIAL_FILE, RunFolder, flush, write_record, written_whole
+from harness.store.folder import TRIAL_FILE, RunFolder, digest, flush, write_record, written_whole
 from harness.store.records import Run, Trial
 
 LOCK_FILE = ".lock"
@@ -31,8 +33,8 @@ def earlier_run(folder: RunFolder) -> Run | None:
 
 @contextmanager
 def locked(folder: RunFolder) -> Iterator[None]:
-    lock = FileLock(folder.path / LOCK_FILE, timeout=0)
     try:
+        lock = FileLock(_lock_file(folder), timeout=0)
         lock.acquire()
     except Timeout:
         raise InputError(
@@ -49,6 +51,23 @@ def locked(folder: RunFolder) -> Iterator[None]:
         ) from None
     finally:
         lock.release()
+
+
+def _lock_file(folder: RunFolder) -> Path:
+    """Where a mounted drive has no locks, one on this machine's own disk.
+
+    A mere marker file on the drive would outlive a machine that is taken away, and bar its heir.
+    """
+    folder.path.mkdir(parents=True, exist_ok=True)
+    if sys.platform != "win32":
+        import fcntl
+
+        with TemporaryFile(dir=folder.path, suffix=LOCK_FILE) as probe:
+            try:
+                fcntl.flock(probe, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError:
+                return Path(gettempdir(), f"finetune-bench-{digest(str(folder.path.resolve()))}")
+    return folder.path / LOCK_FILE
 
 
 def write_data(folder: RunFolder, dataset: Dataset) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from harness.errors import InputError
 from harness.running import search
-from harness.running.job import Job
+from harness.running.job import Job, device_of
 from harness.running.models import SavedModels
 from harness.running.plan import Plan
 from harness.store.folder import RunFolder
@@ -93,6 +93,6 @@ def _what_differs(trial: Trial, jobs: list[Job]) -> str | None:
         if trial.inputs.get(name) != jobs[0].inputs[name]:
             return name
     alike = next((j.hardware for j in jobs if j.hardware.device == trial.hardware.device), None)
-    if trial.times.fit_s and alike and alike != trial.hardware:
+    if trial.times.fit_s and alike and device_of(alike) != device_of(trial.hardware):
         return "device" if alike.name != trial.hardware.name else "number of threads"
     return None

@@ -1,27 +1,26 @@
 """From a suite to its trials. Every input is checked here, before anything trains."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
+from harness.cluster.site import Cluster
 from harness.data.examples import Dataset
 from harness.data.load import load_dataset
 from harness.errors import InputError, suggest
-from harness.measure.host import cpu_hardware
-from harness.methods import method_named
 from harness.methods.base import Inspection, Task
 from harness.methods.plugin import plugin_digest
 from harness.running.job import Job
-from harness.running.workers import Workers
+from harness.running.machine import LocalSite
+from harness.running.places import Needs, Request, Site, Where
 from harness.store.records import Hardware
 from harness.suite.configs import Config
 from harness.suite.load import Suite
 from harness.suite.schema import Study
+
+Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -35,97 +34,93 @@ class Plan:
 
     A tuned config has every candidate at every seed, and `search` says which of them run.
     """
-    workers: Workers
+    site: Site
 
     def stage(self, jobs: list[Job]) -> None:
-        fields = {"method", "plugin_file", "settings", "task", "inspection"}
-        one_each = {(job.config, repr(job.tuned)): job for job in jobs}.values()
-        _ask_each(
-            self.workers, "stage", [j.model_dump(mode="json", include=fields) for j in one_each]
-        )
+        one_each = {(job.config, repr(job.settings)): job for job in jobs}.values()
+        self.site.stage([job.request() for job in one_each])
 
 
 @contextmanager
-def open_plan(
-    suite: Suite, only: Sequence[str] = (), device: str = "auto", threads: int | None = None
-) -> Iterator[Plan]:
-    selected, cpu = suite.select(only), cpu_hardware(threads)
-    with (
-        TemporaryDirectory(prefix="finetune-bench-") as scratch,
-        Workers(device, cpu.threads, Path(scratch)) as workers,
-    ):
-        for config in selected:
-            workers.start(config.settings.preload)
+def open_plan(suite: Suite, only: Sequence[str], where: Where, say: Say) -> Iterator[Plan]:
+    selected = suite.select(only)
+    with open_site(suite, selected, where, say) as (site, scratch):
         dataset = load_dataset(suite.study.data)
         _check_metric_labels(suite.study, dataset.labels)
-        task = Task(
-            rows_file=Path(scratch) / "rows.parquet",
-            labels=dataset.labels,
-            rows=dataset.rows["split"].value_counts().to_dict(),
-            source_rows=dataset.source_rows,
-            hardware=cpu,
-            cache=Path(scratch),
-        )
         try:
-            dataset.rows.to_parquet(task.rows_file)
+            dataset.rows.to_parquet(rows_file := scratch / "rows.parquet")
         except OSError as error:
             raise InputError(
                 f"Cannot write the data to {scratch}: {error}. Free some space, or set TMPDIR."
             ) from None
-        gpu = _find_gpu(workers, selected, device)
-        selected = [c for c in selected if gpu or not c.gpu_only]
+        site.settle()
+        task = Task(
+            rows_file=rows_file,
+            labels=dataset.labels,
+            rows=dataset.rows["split"].value_counts().to_dict(),
+            source_rows=dataset.source_rows,
+            hardware=site.cpu,
+            cache=scratch,
+        )
+        selected = [c for c in selected if site.gpu or not c.gpu_only]
         if not selected:
             raise InputError("Every chosen config has gpu_only = true, and no GPU is in use.")
-        jobs = _jobs(suite.study, selected, dataset.fingerprint, task, gpu, workers)
-        yield Plan(suite, selected, dataset, jobs, workers)
+        jobs = _jobs(suite.study, selected, dataset.fingerprint, task, site)
+        yield Plan(suite, selected, dataset, jobs, site)
 
 
-def _find_gpu(workers: Workers, configs: list[Config], device: str) -> dict[str, str] | None:
-    users = [config.settings.preload for config in configs if config.settings.uses_gpu]
-    if device == "cpu" or (device == "auto" and not users):
-        return None
-    gpu = workers.ask(users[0] if users else (), "find_gpu")
-    if gpu is None and device != "auto":
-        raise InputError(
-            f"--device {device} was asked for, and torch finds no such GPU. Use --device cpu, "
-            "or check that `nvidia-smi` lists the GPU and that torch is a CUDA build."
+@contextmanager
+def open_site(
+    suite: Suite, selected: list[Config], where: Where, say: Say
+) -> Iterator[tuple[Site, Path]]:
+    """A site that has yet to settle, and a temporary folder."""
+    # On a cluster --only must not move a config to other nodes, or it would be trained again.
+    deciding = selected if where.ray is None else suite.configs
+    needs = Needs(
+        preloads=[*dict.fromkeys(config.settings.preload for config in selected)],
+        gpu_preload=next((c.settings.preload for c in deciding if c.settings.uses_gpu), None),
+        libraries=sorted({library for c in selected for library in c.settings.libraries}),
+    )
+    with TemporaryDirectory(prefix="finetune-bench-") as name:
+        scratch = Path(name)
+        site: Site = (
+            LocalSite(where, needs, scratch)
+            if where.ray is None
+            else Cluster(where, needs, scratch, say)
         )
-    return gpu
+        with closing(site):
+            yield site, scratch
 
 
 def _jobs(
-    study: Study,
-    configs: list[Config],
-    fingerprint: str,
-    cpu_task: Task,
-    gpu: dict[str, str] | None,
-    workers: Workers,
+    study: Study, configs: list[Config], fingerprint: str, cpu_task: Task, site: Site
 ) -> list[Job]:
+    gpu_task = cpu_task
+    if site.gpu:
+        gpu = Hardware(device="cuda", name=site.gpu, threads=site.cpu.threads)
+        gpu_task = cpu_task.model_copy(update={"hardware": gpu})
     drafts = []
     for place, seed in enumerate(study.seeds):
         for config, candidate in ((c, each) for c in configs for each in c.candidates):
             if (settings := candidate.settings.for_seed(place)) is None:
                 continue
-            task, uuid = cpu_task, None
-            if gpu and settings.uses_gpu:
-                hardware = Hardware(device="cuda", name=gpu["name"], threads=task.hardware.threads)
-                task, uuid = task.model_copy(update={"hardware": hardware}), gpu["uuid"]
-            request: dict[str, Any] = {
+            request: Request = {
                 "method": config.method,
                 "plugin_file": config.plugin_file and str(config.plugin_file),
                 "settings": settings.model_dump(mode="json"),
-                "task": task.model_dump(mode="json"),
+                "task": (gpu_task if settings.uses_gpu else cpu_task).model_dump(mode="json"),
             }
-            drafts.append((request, config, candidate, seed, uuid))
+            drafts.append((request, config, candidate, seed))
 
+    versions = {config.name: _versions(config, site) for config in configs}
     distinct = {repr(request): request for request, *_ in drafts}
-    answers = dict(zip(distinct, _ask_each(workers, "inspect", [*distinct.values()]), strict=True))
+    answers = dict(zip(distinct, site.inspect([*distinct.values()]), strict=True))
     sources = {
         c.name: {"plug-in": plugin_digest(c.method, c.plugin_file)} if c.plugin_file else {}
         for c in configs
     }
     jobs = []
-    for request, config, candidate, seed, uuid in drafts:
+    for request, config, candidate, seed in drafts:
         inspection, method = Inspection(**answers[repr(request)]), candidate.settings
         # The metric picks the best epoch, so it shapes the result.
         metric = " ".join([study.metric, *(study.metric_labels or [])])
@@ -139,9 +134,7 @@ def _jobs(
                 inspection=inspection,
                 inputs={"data": fingerprint, "metric": metric, **inspection.inputs}
                 | sources[config.name],
-                versions={"method revision": str(method.revision)}
-                | {library: _version(library) for library in method.libraries},
-                gpu_uuid=uuid,
+                versions=versions[config.name],
                 timeout_s=method.timeout,
                 checkpoint_after_s=method.checkpoint_after,
             )
@@ -149,22 +142,16 @@ def _jobs(
     return jobs
 
 
-def _ask_each(workers: Workers, kind: str, requests: list[dict[str, Any]]) -> list[Any]:
-    """One answer a request, from one worker for each set of imports."""
-    preloads = [method_named(r["method"], r["plugin_file"]).preload for r in requests]
-    answers = {}
-    for preload in dict.fromkeys(preloads):
-        own = [request for request, its in zip(requests, preloads, strict=True) if its == preload]
-        answers[preload] = iter(workers.ask(preload, kind, configs=own))
-    return [next(answers[preload]) for preload in preloads]
-
-
-@cache
-def _version(library: str) -> str:
-    try:
-        return version(library)
-    except PackageNotFoundError:
-        raise InputError(f"A method needs '{library}'. Run: pip install {library}") from None
+def _versions(config: Config, site: Site) -> dict[str, str]:
+    """Those where the trials run, which need not be here."""
+    versions = {"method revision": str(config.settings.revision)}
+    for library in config.settings.libraries:
+        if library not in site.versions:
+            raise InputError(
+                f"A method needs '{library}'. Where the trials run, do: pip install {library}"
+            )
+        versions[library] = site.versions[library]
+    return versions
 
 
 def _check_metric_labels(study: Study, labels: list[str]) -> None:

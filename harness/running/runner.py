@@ -1,86 +1,118 @@
-"""Run the trials that a run folder lacks, one at a time."""
+"""Run the trials that a run folder lacks, and keep the folder's records."""
 
-from functools import cache
+from contextlib import suppress
 
 from harness.running import ledger, search
-from harness.running.failures import from_exit
+from harness.running.backlog import Backlog
+from harness.running.chore import Chore
 from harness.running.job import Job, identity
+from harness.running.listener import Listener
 from harness.running.manifest import describe_run
 from harness.running.models import SavedModels
+from harness.running.places import Ended
 from harness.running.plan import Plan
-from harness.running.workers import Workers
+from harness.running.scheduler import Scheduler
 from harness.store.changes import changes
-from harness.store.folder import TRIAL_FILE, RunFolder, read_record, write_record
+from harness.store.folder import RunFolder, write_record
 from harness.store.records import Run, Trial
 
-
-class Listener:
-    """Hears of a run's progress. This one ignores it."""
-
-    def say(self, message: str) -> None: ...
-
-    def begin(self, pending: list[Job], finished: list[Trial]) -> None: ...
-
-    def begin_trial(self, job: Job) -> None: ...
-
-    def phase(self, phase: str) -> None: ...
-
-    def step(self, done: int) -> None: ...
-
-    def end_trial(self, trial: Trial) -> None: ...
-
-    def end_round(self) -> None:
-        """Every config has had one more seed."""
+# A chore waits for a trial's end, so as not to slow one that is being timed, but no longer.
+OVERDUE_S = 10
 
 
-def execute(
-    plan: Plan, folder: RunFolder, partial: bool, listener: Listener, retry: bool = True
-) -> list[Trial]:
-    """Return the plan's failed trials. The caller holds the folder's lock.
+class Runner:
+    """The caller holds the folder's lock. `partial` keeps the earlier run's other configs."""
 
-    Without `retry`, a trial that has failed before stays failed.
-    """
-    earlier, models = ledger.earlier_run(folder), SavedModels(folder)
-    ended = ended_trials(plan, folder, with_failed=not retry)
+    def __init__(self, folder: RunFolder, seeds: list[int], partial: bool = False) -> None:
+        self._folder, self._partial = folder, partial
+        self._earlier, self._models = ledger.earlier_run(folder), SavedModels(folder, seeds)
+        self._ended: dict[str, Trial] = {}
+        self._candidates: set[str] = set()
+        self._has_data = False
 
-    def manifest() -> Run:
-        return describe_run(plan, folder, ended, models, earlier if partial else None)
+    def execute(self, plan: Plan, listener: Listener) -> list[Trial]:
+        """Return the plan's failed trials.
 
-    def missing(jobs: list[Job]) -> list[Job]:
-        return list({job.key: job for job in jobs if job.key not in ended}.values())
+        It may be called again with more of the same plan. A trial that failed then stays failed.
+        """
+        folder, ended = self._folder, self._ended
+        self._begin(plan, listener)
+        backlog = Backlog(plan.jobs, ended)
+        scheduler = Scheduler(
+            plan.site, backlog, lambda job: ledger.prepare_work(folder, job.key), listener
+        )
+        listing = Chore(lambda: self._list(self._describe(plan)))
 
-    run, pending = manifest(), missing(search.expected(plan.jobs, ended))
-    for message in what_changed(pending, folder, earlier):
-        listener.say(message)
-    # Any candidate may win an open search, also one whose own trial has finished.
-    searching = {job.config for job in pending if job.is_candidate}
-    plan.stage(pending + [job for job in plan.jobs if job.config in searching])
-    if earlier is None:
-        write_record(folder.run_file, run)  # first, so that an interrupted folder is a run
-    ledger.write_data(folder, plan.dataset)
-    write_record(folder.run_file, run)
-    ledger.drop_checkpoints(folder, run, ended)
-    models.delete_the_rest()
+        def end_round() -> None:
+            listing.do()
+            listener.end_round()
 
-    needed = {job.key for job in search.settled(plan.jobs, ended)}
-    listener.begin(pending, [trial for key, trial in ended.items() if key in needed])
-    while waiting := missing(search.settled(plan.jobs, ended)):
-        seed_round = [job for job in waiting if job.seed == waiting[0].seed]
-        for job in seed_round:
-            listener.begin_trial(job)
-            ended[job.key] = trial = _run_job(job, plan.workers, folder, listener)
-            models.add(trial)
-            write_record(folder.run_file, manifest())
-            models.delete_the_rest()
-            listener.end_trial(trial)
-        listener.end_round()
-    trials = {job.key: ended[job.key] for job in search.settled(plan.jobs, ended)}
-    return [trial for trial in trials.values() if trial.failure]
+        summary = Chore(end_round)
+        try:
+            for ending in scheduler:
+                if ending:
+                    job, (trial, _) = ending
+                    self._record(*ending, listing)
+                    if backlog.end(job):
+                        summary.want()
+                    listener.end_trial(job, trial)
+                for chore in (listing, summary):
+                    chore.do_if_due(0 if ending else OVERDUE_S)
+        except BaseException:
+            with suppress(OSError):
+                listing.do()
+            raise
+        listing.do()
+        summary.do()
+        trials = {job.key: ended[job.key] for job in search.settled(plan.jobs, ended)}
+        return [trial for trial in trials.values() if trial.failure]
+
+    def _begin(self, plan: Plan, listener: Listener) -> None:
+        folder, ended = self._folder, self._ended
+        ended |= finished_trials([job for job in plan.jobs if job.key not in ended], folder)
+        run, expected = self._describe(plan), search.expected(plan.jobs, ended)
+        missing = [job for job in expected if job.key not in ended]
+        pending = list({job.key: job for job in missing}.values())
+        for message in what_changed(pending, folder, self._earlier):
+            listener.say(message)
+        # Any candidate may win an open search, also one whose own trial has finished.
+        searching = {job.config for job in missing if job.is_candidate}
+        plan.stage(missing + [job for job in plan.jobs if job.config in searching])
+        if not self._has_data:
+            if self._earlier is None:
+                write_record(folder.run_file, run)  # first, so that an interrupted folder is a run
+            ledger.write_data(folder, plan.dataset)
+            self._has_data = True
+        self._list(run)
+        ledger.drop_checkpoints(folder, run, ended)
+        self._candidates = {job.key for job in plan.jobs if job.is_candidate}
+        needed = {job.key for job in search.settled(plan.jobs, ended)}
+        finished = [trial for key, trial in ended.items() if key in needed]
+        listener.begin(pending, finished, len(plan.site.places()))
+
+    def _record(self, job: Job, ended: Ended, listing: Chore) -> None:
+        trial, work = ended.trial, self._folder.checkpoint_dir(job.key)
+        if trial.failure:
+            (work / "trial" / "worker.log").write_text(ended.log, encoding="utf-8")
+        ledger.commit(self._folder, trial, work)
+        self._ended[job.key] = trial
+        if self._models.add(trial) or job.key in self._candidates:
+            listing.want()
+        if not listing.is_wanted:
+            self._models.delete_the_rest()
+
+    def _describe(self, plan: Plan) -> Run:
+        kept = self._earlier if self._partial else None
+        return describe_run(plan, self._folder, self._ended, self._models, kept)
+
+    def _list(self, run: Run) -> None:
+        write_record(self._folder.run_file, run)
+        self._models.delete_the_rest()  # only now, so that run.json never names one that is gone
 
 
-def ended_trials(plan: Plan, folder: RunFolder, with_failed: bool = False) -> dict[str, Trial]:
-    trials = filter(None, (folder.trial(job.key) for job in plan.jobs))
-    return {trial.key: trial for trial in trials if with_failed or trial.status == "ok"}
+def finished_trials(jobs: list[Job], folder: RunFolder) -> dict[str, Trial]:
+    trials = filter(None, (folder.trial(job.key) for job in jobs))
+    return {trial.key: trial for trial in trials if trial.status == "ok"}
 
 
 def what_changed(pending: list[Job], folder: RunFolder, earlier: Run | None) -> list[str]:
@@ -97,36 +129,3 @@ def what_changed(pending: list[Job], folder: RunFolder, earlier: Run | None) -> 
         for name, changed in reasons.items()
         if changed
     ]
-
-
-def _run_job(job: Job, workers: Workers, folder: RunFolder, listener: Listener) -> Trial:
-    method, work = job.kind, ledger.prepare_work(folder, job.key)
-
-    def on_event(event: dict) -> None:
-        if event["event"] == "step":
-            listener.step(event["done"])
-        elif event["event"] == "phase":
-            listener.phase(event["phase"])
-
-    request = {"kind": "trial", "job": job.model_dump(mode="json"), "folder": str(work.resolve())}
-    outcome = workers.send(method.preload, request, on_event)
-    if (record := work / "trial" / TRIAL_FILE).exists():
-        trial = read_record(record, Trial)
-    else:
-        trial = job.blank_trial()
-        trial.failure = from_exit(outcome.code, job.timeout_s)
-    if method.trains and outcome.seconds:
-        times = trial.times
-        times.trial_s = outcome.seconds + (times.carried_s or 0) - (times.checkpoint_s or 0)
-    if trial.failure:
-        (work / "trial" / "worker.log").write_text(outcome.log, encoding="utf-8")
-    elif job.study.floor and (precision := trial.details.precision):
-        rate = _matrix_rate(workers, method.preload, job.hardware.device, precision)
-        trial.details.matrix_flops_per_s = rate
-    ledger.commit(folder, trial, work)
-    return trial
-
-
-@cache
-def _matrix_rate(workers: Workers, preload: tuple[str, ...], device: str, precision: str) -> float:
-    return workers.ask(preload, "matrix_rate", device=device, precision=precision)

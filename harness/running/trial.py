@@ -20,6 +20,7 @@ from harness.methods.context import Context
 from harness.running import guest
 from harness.running.failures import TIMED_OUT, from_exception
 from harness.running.job import Job
+from harness.running.models import folder_bytes
 from harness.running.server import Emit
 from harness.store.folder import PREDICTIONS_FILE, SAMPLES_FILE, TRIAL_FILE, write_record
 from harness.store.records import Trial
@@ -91,8 +92,7 @@ def _train_and_test(job: Job, method: Method, context: Context, trial: Trial, fo
         trial.predict_rows_per_s = len(test) / clock.last("predict")
         with clock.phase("save"):
             classifier.save(folder / "model")
-        saved = (file.stat().st_size for file in (folder / "model").rglob("*") if file.is_file())
-        trial.model_bytes = sum(saved) or None
+        trial.model_bytes = folder_bytes(folder / "model") or None
 
 
 def _table(split: str, rows: Examples, prediction: Prediction, labels: list[str]) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from harness.running.trial import run_trial
 
 # By name, because they import torch.
 FUNCTIONS = {
-    "find_gpu": "harness.measure.device:find_gpu",
+    "find_gpus": "harness.measure.device:find_gpus",
     "matrix_rate": "harness.measure.device:matrix_flops_per_s",
     "tiny_model": "harness.engines.random_model:save_tiny_model",
 }

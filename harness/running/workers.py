@@ -2,20 +2,22 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
+from threading import RLock
 from typing import Any, Self
 
 from harness.errors import InputError
 from harness.running.server import CAN_FORK
 
 SERVER = Path(__file__).with_name("server.py")
+_NUMBERS = count()
 
 
 @dataclass(frozen=True)
@@ -30,39 +32,54 @@ class Outcome:
 class Workers:
     """One server for each set of imports, so that torch is no part of an SVM's memory."""
 
-    def __init__(self, device: str, threads: int, scratch: Path) -> None:
+    def __init__(self, visible_gpus: str | None, threads: int, scratch: Path) -> None:
+        """A trial must see one GPU at most: given several, Trainer multiplies the batch size.
+
+        With None, the workers see those that this process does.
+        """
         self._servers: dict[tuple[str, ...], subprocess.Popen[str]] = {}
-        self._log = scratch / "workers.log"
+        self._log = scratch / f"workers-{next(_NUMBERS)}.log"
+        self._lock = RLock()  # a trial's thread sends, and the main thread closes
+        self._closed = False
         self._environment = os.environ | {
             "OMP_NUM_THREADS": str(threads),
             "MKL_NUM_THREADS": str(threads),
-            "CUDA_VISIBLE_DEVICES": _visible_device(device),
+            "RAYON_NUM_THREADS": str(threads),  # the tokenizers'
             # An import that asks whether CUDA is there must not start it before the fork.
             "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
         }
+        if visible_gpus is not None:
+            self._environment["CUDA_VISIBLE_DEVICES"] = visible_gpus
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for preload in list(self._servers):
-            self._stop(preload)
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for preload in list(self._servers):
+                self._stop(preload)
 
     def start(self, preload: tuple[str, ...]) -> subprocess.Popen[str]:
         """Returns at once, so that the imports run beside the runner's own work."""
-        if preload not in self._servers:
-            with self._log.open("a") as log:
-                # Not multiprocessing, which would run a user's unguarded script again.
-                self._servers[preload] = subprocess.Popen(
-                    [sys.executable, "-P", SERVER, *preload],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=log,
-                    env=self._environment,
-                    text=True,
-                    start_new_session=True,  # Ctrl-C reaches only the runner, which ends them
-                )
-        return self._servers[preload]
+        with self._lock:
+            assert not self._closed, "the run has ended"
+            if preload not in self._servers:
+                with self._log.open("a") as log:
+                    # Not multiprocessing, which would run a user's unguarded script again.
+                    self._servers[preload] = subprocess.Popen(
+                        [sys.executable, "-P", SERVER, *preload],
+                        stdin=subprocess.PIPE,
+                        stdout=subprocess.PIPE,
+                        stderr=log,
+                        env=self._environment,
+                        text=True,
+                        start_new_session=True,  # Ctrl-C reaches only the runner, which ends them
+                    )
+            return self._servers[preload]
 
     def send(
         self,
@@ -104,21 +121,11 @@ class Workers:
         return outcome.value
 
     def _stop(self, preload: tuple[str, ...]) -> None:
-        server = self._servers.pop(preload)
+        with self._lock:
+            if (server := self._servers.pop(preload, None)) is None:
+                return
         with suppress(ProcessLookupError, BrokenPipeError), server:
             if CAN_FORK:
                 os.killpg(server.pid, signal.SIGKILL)
             else:
                 server.kill()
-
-
-def _visible_device(device: str) -> str:
-    """Workers see one GPU at most: given several, Trainer would multiply the batch size."""
-    if device == "cpu":
-        return ""
-    if not (found := re.fullmatch(r"auto|cuda(?::(\d+))?", device)):
-        raise InputError(f"Unknown device '{device}'. Choose auto, cpu, cuda or cuda:N.")
-    index = int(found[1] or 0)
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        return str(index)
-    return "".join(visible.split(",")[index : index + 1])

@@ -2,7 +2,6 @@
 
 import resource
 import signal
-import time
 
 import pandas as pd
 import psutil
@@ -10,16 +9,10 @@ import pytest
 
 import bench
 from tests.commands import command, predictions_of, start, trials_of, write_suite
+from tests.scale.rig import wait_for
 
 SVM = "{name = 'svm', method = 'tfidf_svm'}"
 LONG = "{name = 'long', method = 'full', epochs = 12, checkpoint_after = 0}"
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 180
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def is_gone(process):

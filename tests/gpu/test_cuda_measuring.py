@@ -2,7 +2,7 @@ import pytest
 import torch
 
 import bench
-from harness.measure.device import find_gpu
+from harness.measure.device import find_gpus
 from harness.measure.host import cpu_hardware
 from harness.measure.monitor import Monitor
 from harness.measure.nvml import Gpu
@@ -16,7 +16,7 @@ def test_nvml_sees_a_known_allocation():
     hardware = cpu_hardware().model_copy(update={"device": "cuda"})
     torch.ones(1, device="cuda")
     torch.cuda.empty_cache()
-    with Monitor(hardware, Gpu.find(find_gpu()["uuid"])) as monitor:
+    with Monitor(hardware, Gpu.find(find_gpus()[0]["uuid"])) as monitor:
         block = torch.empty(2**30, dtype=torch.uint8, device="cuda")
     usage, trace = monitor.summarize([])
     assert usage.memory_source.startswith("nvml")

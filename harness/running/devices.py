@@ -1,0 +1,71 @@
+"""Read --device and --accelerator."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from harness.errors import InputError
+
+
+class Card(NamedTuple):
+    number: int
+    """As in cuda:N."""
+    name: str
+    uuid: str
+
+
+def gpu_numbers(device: str) -> list[int] | None:
+    """None for all of them."""
+    if device in ("cpu", "all"):
+        return [] if device == "cpu" else None
+    if not re.fullmatch(r"auto|cuda|cuda:\d+(\s*,\s*cuda:\d+)*", device, re.ASCII):
+        raise InputError(
+            f"Unknown device '{device}'. Choose auto, cpu, cuda, cuda:N, a list such as "
+            "cuda:0,cuda:1, or all."
+        )
+    numbers = [int(number) for number in re.findall(r"\d+", device)] or [0]
+    if len(set(numbers)) < len(numbers):
+        raise InputError(f"--device {device} names a GPU twice. List each once.")
+    return numbers
+
+
+def only_visible(number: int | None) -> str:
+    """The CUDA_VISIBLE_DEVICES that leaves one GPU, or none."""
+    if number is None:
+        return ""
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return str(number)
+    return "".join(visible.split(",")[number : number + 1])
+
+
+def share(cores: int, places: int) -> int:
+    """The threads that each place gets."""
+    return max(cores // max(places, 1), 1)
+
+
+def is_of_kind(name: str, accelerator: str | None) -> bool:
+    """By whole words, so that A10 is no A100."""
+    return accelerator is None or set() < _words(accelerator) <= _words(name)
+
+
+def one_kind(names: Iterable[str], accelerator: str | None, place: str) -> str:
+    """The name of the device that the run is to use. `place` is who has these."""
+    names = sorted(set(names))
+    matching = [name for name in names if is_of_kind(name, accelerator)]
+    if not matching:
+        raise InputError(
+            f"--accelerator {accelerator} matches no device. {place} has: {'; '.join(names)}. "
+            "Give words from one of these names."
+        )
+    if len(matching) > 1:
+        raise InputError(
+            f"{place} has several kinds of device ({'; '.join(matching)}), and costs are never "
+            "averaged over kinds. Pick one with --accelerator and words that only its name has, "
+            "or repeat that option to compare them."
+        )
+    return matching[0]
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", name.casefold()))
