@@ -83,11 +83,11 @@ def open_site(
     )
     with TemporaryDirectory(prefix="finetune-bench-") as name:
         scratch = Path(name)
-        site: Site = (
-            LocalSite(where, needs, scratch)
-            if where.ray is None
-            else Cluster(where, needs, scratch, say)
-        )
+        site: Site
+        if where.ray is None:
+            site = LocalSite(where, needs, scratch)
+        else:
+            site = Cluster(where, needs, scratch, say)
         with closing(site):
             yield site, scratch
 

@@ -57,7 +57,7 @@ def check(benchmark, start, shape, tmp_path, ray=""):
         own_s = window[1:, 2].mean()
         costs[name] = {"runner_s": runner_s, "between_s": places * wall_s - own_s, "own_s": own_s}
     benchmark.extra_info |= costs
-    print(shape, ray, {n: {k: round(v, 4) for k, v in c.items()} for n, c in costs.items()})
+    print(shape, ray, {n: {k: round(float(v), 4) for k, v in c.items()} for n, c in costs.items()})
     assert costs["late"]["runner_s"] < 1.5 * costs["early"]["runner_s"] + 0.002
 
 

@@ -80,7 +80,7 @@ class Cluster:
 
     def kill(self, name):
         [unshare] = psutil.Process(self.nodes[name].pid).children()
-        unshare.kill()
+        unshare.children()[0].kill()  # its namespace's first process, which outlasts the others
         self.nodes[name].wait()
 
 
