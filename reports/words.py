@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from harness.suite.plural import counted as counted
+
 NOT_MEASURED = ""
 
 METRIC_NAMES = {
@@ -66,10 +68,6 @@ def listed(names: Iterable[object], most: int = 6) -> str:
     if len(shown) > most:
         shown[most - 1 :] = [f"{len(shown) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def settings(values: Mapping[str, object]) -> str:

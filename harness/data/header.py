@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from harness.data.names import counted, fold, quoted
+from harness.data.names import fold, quoted
 from harness.data.table import Table
 from harness.errors import InputError
+from harness.suite.plural import counted
 from harness.suite.schema import Column
 
 _TOP_ROWS = 50

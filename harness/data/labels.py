@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from harness.data.limits import check_limit
-from harness.data.names import counted, fold, quoted, tidy
+from harness.data.names import fold, quoted, tidy
 from harness.errors import InputError, suggest
+from harness.suite.plural import counted
 from harness.suite.schema import DataSpec
 
 DROPPED = -1

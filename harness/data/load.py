@@ -9,10 +9,11 @@ import pandas as pd
 from harness.data.copies import text_keys
 from harness.data.examples import SPLITS, Dataset
 from harness.data.labels import DROPPED, number_labels
-from harness.data.names import counted, fold, quoted
+from harness.data.names import fold, quoted
 from harness.data.rows import read_rows
 from harness.data.split import NO_SPLIT, assign, sample
 from harness.errors import InputError
+from harness.suite.plural import counted
 from harness.suite.schema import DataSpec
 
 DEFAULT_SHARES = (0.8, 0.1, 0.1)

@@ -28,7 +28,3 @@ def quoted(names: Iterable[object], most: int = 20) -> str:
     texts = [str(name) for name in names]
     shown = [repr(text if len(text) <= 40 else text[:39] + "…") for text in texts[:most]]
     return ", ".join(shown) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

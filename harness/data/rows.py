@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from harness.data.limits import check_limit
-from harness.data.names import counted, fold, quoted
+from harness.data.names import fold, quoted
 from harness.data.sources import read_source
 from harness.data.split_names import choose_splits, split_called
 from harness.data.table import Table
 from harness.errors import InputError
+from harness.suite.plural import counted
 from harness.suite.schema import DataSpec
 
 

@@ -1,5 +1,6 @@
 """Build and count the model that both engines train."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,12 @@ from torch import Tensor
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from harness.engines.adapters import add_adapters
-from harness.engines.folder import check_tokenizer_class, from_weights, read_config
+from harness.engines.folder import (
+    check_tokenizer_class,
+    check_vocabulary,
+    from_weights,
+    read_config,
+)
 from harness.engines.heads import DenseClassifier, is_decoder
 from harness.errors import InputError
 from harness.methods.transformer import FineTuning, HeadOnly, Lora
@@ -30,6 +36,17 @@ def load_tokenizer(source: str | Path) -> Any:
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     return tokenizer
+
+
+def check_tokenizer(tokenizer: Any, model: Any, name: str, max_length: int) -> None:
+    check_vocabulary(tokenizer, name)
+    longest = min(tokenizer.model_max_length, _positions(model))
+    shortest = tokenizer.num_special_tokens_to_add(pair=True) + 2
+    if not shortest <= max_length <= longest:
+        raise InputError(
+            f"max_length is {max_length}, and {name} takes from {shortest} to "
+            f"{longest} tokens. Set max_length within that range."
+        )
 
 
 def load_config(source: str | Path, settings: FineTuning, labels: list[str], tokenizer: Any) -> Any:
@@ -113,6 +130,12 @@ def count_parameters(model: Any, optimizer: torch.optim.Optimizer) -> Parameters
         # peft keeps an unused original beside each module that it trains a copy of.
         total=sum(t.numel() for name, t in named.items() if ".original_module." not in name),
     )
+
+
+def _positions(model: Any) -> float:
+    embeddings = getattr(model.base_model, "embeddings", None)
+    skipped = getattr(embeddings, "padding_idx", -1) + 1
+    return (getattr(model.config, "max_position_embeddings", None) or math.inf) - skipped
 
 
 def _head_names(model: Any) -> list[str]:

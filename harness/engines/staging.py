@@ -4,15 +4,14 @@ import math
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import torch
 from transformers import AutoModelForSequenceClassification
 
 from harness.data.examples import Examples
 from harness.engines.find import find_model
-from harness.engines.folder import as_input_error, check_vocabulary
-from harness.engines.model import adapt, build_model, load_config, load_tokenizer
+from harness.engines.folder import as_input_error
+from harness.engines.model import adapt, build_model, check_tokenizer, load_config, load_tokenizer
 from harness.engines.tokens import tokenize
 from harness.errors import InputError
 from harness.measure.device import resolve_precision
@@ -31,7 +30,7 @@ def inspect(settings: FineTuning, task: Task) -> Inspection:
         config = load_config(found.folder, settings, task.labels, tokenizer)
         with torch.device("meta"):
             skeleton = AutoModelForSequenceClassification.from_config(config)
-            _check_tokenizer(settings, tokenizer, skeleton)
+            check_tokenizer(tokenizer, skeleton, settings.model, settings.max_length)
             if settings.recomputes_layers and not skeleton.supports_gradient_checkpointing:
                 raise InputError(f"{settings.model} has no gradient_checkpointing. Remove it.")
             skeleton = adapt(skeleton, settings)
@@ -67,23 +66,6 @@ def tokens_file(settings: FineTuning, task: Task, split: str) -> Path:
     return (
         task.cache / f"{digest([settings.model, settings.clean, settings.max_length, split])}.npz"
     )
-
-
-def _check_tokenizer(settings: FineTuning, tokenizer: Any, model: Any) -> None:
-    check_vocabulary(tokenizer, settings.model)
-    longest = min(tokenizer.model_max_length, _positions(model))
-    shortest = tokenizer.num_special_tokens_to_add(pair=True) + 2
-    if not shortest <= settings.max_length <= longest:
-        raise InputError(
-            f"max_length is {settings.max_length}, and {settings.model} takes from {shortest} to "
-            f"{longest} tokens. Set max_length within that range."
-        )
-
-
-def _positions(model: Any) -> float:
-    embeddings = getattr(model.base_model, "embeddings", None)
-    skipped = getattr(embeddings, "padding_idx", -1) + 1
-    return (getattr(model.config, "max_position_embeddings", None) or math.inf) - skipped
 
 
 def _as_input_error(model: str) -> AbstractContextManager:

@@ -12,10 +12,11 @@ import pandas as pd
 from harness.data.decode import open_text
 from harness.data.files import DATA_SUFFIXES, format_of, read_file
 from harness.data.limits import check_limit
-from harness.data.names import counted, fold, quoted
+from harness.data.names import fold, quoted
 from harness.data.records import table_of
 from harness.data.table import LAST_ITEM, Table, cell_text
 from harness.errors import InputError
+from harness.suite.plural import counted
 from harness.suite.schema import Column, DataSpec
 
 ROLES = ("text", "pair")

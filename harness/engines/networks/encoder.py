@@ -12,9 +12,10 @@ from transformers import AutoModel, AutoModelForTextEncoding
 
 from harness.data.clean import clean
 from harness.data.examples import Examples
+from harness.engines.by_size import map_by_size
 from harness.engines.folder import check_vocabulary, from_weights, read_config, read_weights
 from harness.engines.model import load_tokenizer
-from harness.engines.networks.network import join_pairs, map_by_size
+from harness.engines.networks.network import join_pairs
 from harness.engines.networks.pooling import Pooling
 from harness.engines.tokens import Tokens, tokenize
 from harness.measure.device import DTYPES

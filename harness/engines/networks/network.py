@@ -1,6 +1,6 @@
 """What every small network has: dropout, a last dense layer, prediction and a file of weights."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +11,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from harness.data.examples import Examples
+from harness.engines.by_size import map_by_size
 from harness.engines.packed.dropout import Dropout
 from harness.errors import InputError
 from harness.methods.base import Prediction
@@ -70,20 +71,6 @@ class Network(nn.Module):
             network = cls(*arguments)
         network.load_state_dict(weights, assign=True)
         return network.to(device, torch.float32)
-
-
-def map_by_size(compute: Callable[[np.ndarray], Tensor], sizes: np.ndarray, budget: int) -> Tensor:
-    """`compute` of every row, in batches of rows of like size that pad to at most `budget`."""
-    order = np.argsort(-sizes, kind="stable")
-
-    def batches() -> Iterator[np.ndarray]:
-        start = 0
-        while start < len(order):
-            count = max(1, budget // sizes[order[start]])
-            yield order[start : start + count]
-            start += count
-
-    return torch.cat([compute(rows) for rows in batches()])[order.argsort()]
 
 
 def join_pairs(features: Tensor) -> Tensor:

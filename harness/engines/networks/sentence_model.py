@@ -12,14 +12,13 @@ from safetensors.torch import load_file
 from harness.data.examples import Examples
 from harness.engines.find import find_model
 from harness.engines.folder import as_input_error, read_config
-from harness.engines.model import load_tokenizer
+from harness.engines.model import check_tokenizer, load_tokenizer
 from harness.engines.networks.encoder import Encoder, body_class, load_body
 from harness.engines.networks.heads import Head
 from harness.engines.networks.learner import device_of, train_network
 from harness.engines.networks.network import WEIGHTS_FILE, Inputs, check_pairs
 from harness.engines.networks.pooling import Pooling, fetcher, unsupported
 from harness.engines.networks.shared import Arrays, shared
-from harness.engines.staging import _check_tokenizer
 from harness.errors import InputError
 from harness.measure.device import DTYPES, resolve_precision
 from harness.methods import saved
@@ -64,7 +63,7 @@ def inspect(settings: Embedding, task: Task, inspection: Inspection) -> Inspecti
             skeleton = body_class(config).from_config(config, trust_remote_code=False)
         if hasattr(skeleton, "decoder"):
             raise ValueError("it is an encoder-decoder")
-        _check_tokenizer(settings, _tokenizer(found.source), skeleton)  # type: ignore[arg-type]
+        check_tokenizer(_tokenizer(found.source), skeleton, settings.model, settings.max_length)
         pooling = Pooling(found.folder, settings.pooling, fetcher(settings.model, found))
         if pooling.skips_prompt and (settings.prefix or pooling.prompt):
             raise unsupported(found.folder, "a pooling that leaves out the prompt")

@@ -1,12 +1,13 @@
 """A model that predicts on packed batches."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from harness.engines.by_size import batches_by_size, in_row_order
 from harness.engines.model import unwrap
 from harness.engines.packed import checks
 from harness.engines.packed.attention import best_layout
@@ -45,16 +46,13 @@ class PackedModel:
     def logits(self, tokens: Tokens) -> np.ndarray:
         self.set_training(False)
         logits = map(self.encoder.classify, self.features(tokens))
-        return self.in_row_order(logits, tokens).cpu().numpy()
+        return in_row_order(logits, tokens.lengths).cpu().numpy()
 
     def features(self, tokens: Tokens) -> Iterable[Tensor]:
         """What the head reads, batch by batch, with the longest rows first."""
         packer, budget = self.packer_of(tokens), PREDICTION_TOKENS[self._device.type]
-        for rows in _within_budget(_longest_first(tokens), tokens.lengths, budget):
+        for rows in batches_by_size(tokens.lengths, budget):
             yield self.encoder.pooled(self.on_device(*packer.pack(rows)))
-
-    def in_row_order(self, batches: Iterable[Tensor], tokens: Tokens) -> Tensor:
-        return torch.cat([*batches])[torch.from_numpy(_longest_first(tokens).argsort())]
 
     def set_training(self, training: bool) -> None:
         self.model.train(training)
@@ -74,16 +72,3 @@ class PackedModel:
         pooled = (states * real).sum(1) / real.sum(1) if self._parts.mean_pooling else states[:, 0]
         batch = self.on_device(*self.packer_of(tokens).pack(rows))
         checks.check_forward(self.encoder, batch, pooled, library.logits, self._dtype)
-
-
-def _longest_first(tokens: Tokens) -> np.ndarray:
-    return np.argsort(-tokens.lengths, kind="stable")
-
-
-def _within_budget(order: np.ndarray, lengths: np.ndarray, budget: int) -> Iterator[np.ndarray]:
-    """Cut rows that are sorted longest first into batches of at most `budget` tokens."""
-    start = 0
-    while start < len(order):
-        count = max(1, budget // lengths[order[start]])
-        yield order[start : start + count]
-        start += count

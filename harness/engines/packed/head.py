@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from harness.engines.by_size import in_row_order
 from harness.engines.epochs import EpochJudge
 from harness.engines.packed.learner import PackedLearner
 from harness.engines.tokens import Tokens
@@ -28,7 +29,7 @@ class HeadEngine(PackedLearner):
         tokens = self.packer.tokens
         with self._context.clock.phase("prepare"), torch.no_grad():
             self.set_training(False)
-            features = self.in_row_order(super().features(tokens), tokens)
+            features = in_row_order(super().features(tokens), tokens.lengths)
             labels = torch.tensor(self._recipe.labels, device=self._device)
         self._training_rows = _Rows(features, labels)
         super().train(judge)
