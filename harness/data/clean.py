@@ -85,6 +85,8 @@ STEPS: dict[str, Callable[[str], str]] = {
     "drop_stop_words": _drop_stop_words,
     "collapse_spaces": _collapse_spaces,
 }
+# Their tables of emoji, letters and stop words change between versions.
+_LIBRARIES = {"name_emoji": "emoji", "drop_punctuation": "regex", "drop_stop_words": "scikit-learn"}
 
 PRESETS: dict[str, tuple[str, ...]] = {
     "none": (),
@@ -134,6 +136,16 @@ def steps_of(cleaning: str | Sequence[str]) -> tuple[str, ...]:
             )
         steps += PRESETS.get(name, (name,))
     return tuple(steps)
+
+
+def libraries_of(cleaning: str | Sequence[str]) -> list[str]:
+    return [_LIBRARIES[step] for step in steps_of(cleaning) if step in _LIBRARIES]
+
+
+def load_libraries(cleaning: str | Sequence[str]) -> None:
+    """A step imports at its first use, which can take longer than a small model trains."""
+    for step in steps_of(cleaning):
+        STEPS[step]("🙂")
 
 
 def clean(texts: list[str], cleaning: str | Sequence[str]) -> list[str]:

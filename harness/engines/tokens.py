@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from harness.data.clean import clean
+from harness.data.clean import clean, load_libraries
 from harness.data.examples import Examples
 from harness.methods.transformer import FineTuning
 
@@ -52,6 +52,7 @@ class Tokens:
 
 
 def tokenize(tokenizer: Any, examples: Examples, settings: FineTuning) -> Tokens:
+    load_libraries(settings.clean)
     began = perf_counter()
     columns = [examples.texts] if examples.pairs is None else [examples.texts, examples.pairs]
     chunks = [

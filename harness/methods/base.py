@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Protocol, Self
 import numpy as np
 from pydantic import AfterValidator, BaseModel, Field, NonNegativeFloat, PositiveFloat
 
-from harness.data.clean import steps_of
+from harness.data.clean import libraries_of, load_libraries, steps_of
 from harness.errors import InputError
 from harness.store.folder import digest, file_digest
 from harness.store.records import Hardware
@@ -22,9 +22,6 @@ if TYPE_CHECKING:
 def _known_cleaning(cleaning: str | list[str]) -> str | list[str]:
     steps_of(cleaning)
     return cleaning
-
-
-Cleaning = Annotated[str | list[str], AfterValidator(_known_cleaning)]
 
 
 class Task(BaseModel):
@@ -100,8 +97,8 @@ class Method(Strict):
 
     def inspect(self, task: Task) -> Inspection:
         """Check the inputs cheaply, and raise InputError for a bad one."""
-        paths = {key: Path(value) for key in self.paths if (value := getattr(self, key))}
-        return Inspection(inputs={key: _content(key, path) for key, path in paths.items()})
+        paths = {key: value for key in self.paths if (value := getattr(self, key))}
+        return Inspection(inputs={key: _content(key, value) for key, value in paths.items()})
 
     def stage(self, task: Task, inspection: Inspection) -> None:
         """Do the work that trials share, such as downloads, before any of them starts."""
@@ -117,10 +114,34 @@ class Method(Strict):
         raise InputError(f"{type(self).__name__} has no `load`, so its model cannot be used again.")
 
 
-def _content(setting: str, path: Path) -> str:
-    if not path.is_absolute():  # a name on the hub
-        return str(path)
-    if not path.exists():
+class Cleaned(Method):
+    """A method that cleans its texts first."""
+
+    clean: Annotated[str | list[str], AfterValidator(_known_cleaning)] = "none"
+
+    own_libraries: ClassVar[tuple[str, ...]] = ()
+    """`libraries` adds those of its cleaning."""
+
+    @property
+    def libraries(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(dict.fromkeys([*self.own_libraries, *libraries_of(self.clean)]))
+
+    def fit(self, train: "Examples", validation: "Examples", context: "Context") -> Classifier:
+        with context.clock.phase("load"):
+            load_libraries(self.clean)
+        return self.learn(train, validation, context)
+
+    @abstractmethod
+    def learn(self, train: "Examples", validation: "Examples", context: "Context") -> Classifier:
+        """The rest of `fit`."""
+
+
+def _content(setting: str, value: str | Path | list[str]) -> str:
+    if isinstance(value, list):
+        return digest([_content(setting, each) for each in value])
+    if not (path := Path(value)).exists():
+        if not path.is_absolute():  # a name on the hub
+            return str(path)
         raise InputError(f"{path} does not exist. Set `{setting}` to a file or a folder.")
     return digest(
         [file_digest(file) for file in [path, *sorted(path.rglob("*"))] if file.is_file()]

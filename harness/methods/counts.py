@@ -13,7 +13,7 @@ from pydantic import PositiveFloat, PositiveInt
 
 from harness.data.clean import clean
 from harness.errors import InputError
-from harness.methods.base import Cleaning, Method, Prediction
+from harness.methods.base import Cleaned, Method, Prediction
 from harness.methods.majority import Majority
 from harness.methods.saved import describe, reading
 from harness.store.records import Parameters
@@ -34,13 +34,12 @@ def _words(text: str) -> list[str]:
     return (_ASCII_WORD if text.isascii() else WORD).findall(text)
 
 
-class Counts(Method):
-    clean: Cleaning = "none"
+class Counts(Cleaned):
     ngrams: PositiveInt = 1
     min_df: PositiveInt = 1
     loss: Literal["plain", "weighted"] = "plain"
 
-    libraries = ("scikit-learn", "emoji", "regex")
+    own_libraries = ("scikit-learn", "regex")
     # One list for all, so that they share a fork server.
     preload = (
         "sklearn.feature_extraction.text",
@@ -61,7 +60,7 @@ class Counts(Method):
 
         return softmax(sums, axis=1) if self.gives_probabilities else sums
 
-    def fit(self, train: "Examples", validation: "Examples", context: "Context") -> "LinearModel":
+    def learn(self, train: "Examples", validation: "Examples", context: "Context") -> "LinearModel":
         from sklearn.utils.class_weight import compute_sample_weight
 
         vectorizer = self.vectorizer()
@@ -77,19 +76,21 @@ class Counts(Method):
         with context.clock.phase("train"):
             weighted = self.loss == "weighted"
             row_weights = compute_sample_weight("balanced", train.labels) if weighted else None
-            weights, bias = self.solve(features, train.labels, row_weights)
+            classes, numbers = np.unique(train.labels, return_inverse=True)
+            weights, bias = self.solve(features, numbers, row_weights)
         count = weights.size + bias.size
         context.details.parameters = Parameters(trainable=count, total=count)
         if len(weights) == 1:  # two classes have one sum, the second's lead over the first
             weights, bias = np.concatenate([-weights, weights]), np.concatenate([-bias, bias])
-        return LinearModel(self, context.task.labels, vectorizer, weights, bias)
+        return LinearModel(self, context.task.labels, classes, vectorizer, weights, bias)
 
     def load(self, folder: Path, labels: list[str], device: str) -> "LinearModel":
         with reading(folder, labels) as description, (folder / _WEIGHTS).open("rb") as file:
             arrays = {name: array.astype(float) for name, array in np.load(file).items()}
             words = description["vocabulary"]
             weights, bias = arrays["weights"], arrays["bias"]
-            if (weights.shape, bias.shape) != ((len(labels), len(words)), (len(labels),)):
+            classes = np.arange(len(labels))[description.get("classes", slice(None))]
+            if (weights.shape, bias.shape) != ((len(classes), len(words)), (len(classes),)):
                 raise ValueError("its weights do not fit its labels and vocabulary")
             if not all(np.isfinite(array).all() for array in arrays.values()):
                 raise ValueError("its weights are not all numbers")
@@ -99,7 +100,7 @@ class Counts(Method):
             if isinstance(self, Tfidf):
                 vectorizer.idf_ = arrays["idf"].reshape(len(words))
             vectorizer.transform([""])  # which checks the vocabulary
-        return LinearModel(self, labels, vectorizer, weights, bias)
+        return LinearModel(self, labels, classes, vectorizer, weights, bias)
 
     def vectorizer(self) -> Any:
         from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
@@ -197,17 +198,25 @@ class NaiveBayes(Counts):
 class LinearModel:
     settings: Counts
     labels: list[str]
+    classes: np.ndarray
+    """Those that train has. A source may declare a label that no row has."""
     vectorizer: Any
     weights: np.ndarray
     bias: np.ndarray
 
     def predict(self, examples: "Examples") -> Prediction:
         features = self.vectorizer.transform(self.settings.documents(examples))
-        return Prediction.of(self.settings.scores(features @ self.weights.T + self.bias))
+        own = self.settings.scores(features @ self.weights.T + self.bias)
+        scores = np.zeros((len(own), len(self.labels)))
+        if not self.settings.gives_probabilities:
+            scores += own.min(1, keepdims=True) - 1
+        scores[:, self.classes] = own
+        return Prediction.of(scores)
 
     def save(self, folder: Path) -> None:
         words = self.vectorizer.get_feature_names_out().tolist()
-        describe(folder, self.settings, self.labels, vocabulary=words, whole_words=True)
+        more = {"classes": self.classes.tolist(), "vocabulary": words, "whole_words": True}
+        describe(folder, self.settings, self.labels, **more)
         idf = {"idf": self.vectorizer.idf_} if isinstance(self.settings, Tfidf) else {}
         np.savez(folder / _WEIGHTS, weights=self.weights, bias=self.bias, **idf)
 

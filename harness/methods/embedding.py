@@ -23,7 +23,7 @@ class Embedding(NetworkTraining):
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     """The encoder's. The head is always fp32."""
 
-    libraries = ("torch", "transformers", "tokenizers", "accelerate")
+    own_libraries = ("torch", "transformers", "tokenizers", "accelerate")
     preload = ("harness.engines.networks.sentence_model",)
     paths = ("model",)
 
@@ -37,7 +37,7 @@ class Embedding(NetworkTraining):
 
         stage(self)
 
-    def fit(self, train: "Examples", validation: "Examples", context: "Context") -> Classifier:
+    def learn(self, train: "Examples", validation: "Examples", context: "Context") -> Classifier:
         from harness.engines.networks.sentence_model import fit
 
         return fit(self, train, validation, context)

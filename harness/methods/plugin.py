@@ -15,6 +15,8 @@ from harness.methods.base import Method
 from harness.store.folder import digest, file_digest
 
 SUITE_KEYS = {"name", "method", "grid", "tune", "gpu_only"}
+# A trial's key holds these beside the settings, and would lose a setting of the same name.
+TRIAL_KEYS = {"seed", "data", "metric", "device", "threads"}
 
 
 def is_plugin(name: str) -> bool:
@@ -87,9 +89,11 @@ def _load(name: str, file: Path, content: str) -> type[Method]:
         raise InputError(f"{file} has no class '{class_name}'. {suggest(class_name, classes)}")
     if not (isinstance(kind, type) and issubclass(kind, Method)) or inspect.isabstract(kind):
         raise InputError(f"'{name}' is no method. Subclass bench.Method, and define `fit`.")
-    if taken := SUITE_KEYS & kind.model_fields.keys():
+    reserved = {*SUITE_KEYS, *TRIAL_KEYS, *kind.model_construct().libraries}
+    if taken := reserved & kind.model_fields.keys():
         raise InputError(
-            f"'{name}' has a setting '{min(taken)}', a key of every config. Rename it."
+            f"'{name}' has a setting '{min(taken)}', and a config or its trials have a key of "
+            "that name already. Rename it."
         )
     return kind
 

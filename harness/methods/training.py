@@ -4,14 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from harness.methods.base import Cleaning, Method
+from harness.methods.base import Cleaned
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 
 
-class Training(Method):
+class Training(Cleaned):
     lr: PositiveFloat
-    clean: Cleaning = "none"
     epochs: PositiveInt = 3
     batch_size: PositiveInt = 16
     schedule: Literal["linear", "constant", "one_cycle"] = "linear"

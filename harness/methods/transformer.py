@@ -27,7 +27,7 @@ class FineTuning(Training):
     accumulation: PositiveInt = 1
     gradient_checkpointing: bool = False
 
-    libraries = ("torch", "transformers", "tokenizers", "accelerate", "peft")
+    own_libraries = ("torch", "transformers", "tokenizers", "accelerate", "peft")
     preload = ("harness.engines.fit", "harness.engines.staging")
     paths = ("model",)
 
@@ -58,7 +58,7 @@ class FineTuning(Training):
 
         stage(self, task, inspection)
 
-    def fit(self, train: "Examples", validation: "Examples", context: "Context") -> Classifier:
+    def learn(self, train: "Examples", validation: "Examples", context: "Context") -> Classifier:
         from harness.engines.fit import fit
 
         return fit(self, train, validation, context)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
-from pydantic import Field, PositiveInt
+from pydantic import AfterValidator, Field, PositiveInt
 
 from harness.engines.networks.settings import NetworkTraining
 from harness.methods.base import Classifier, Inspection, Predictor, Task
@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 
 class WordModel(NetworkTraining):
-    vectors: Annotated[str, Field(min_length=1)] | None = None
+    vectors: Annotated[str | None, AfterValidator(lambda path: path or None)] = None
+    """TOML has no null, so "" is the way to undo a file that [defaults] names."""
     freeze_vectors: bool = False
     dimensions: PositiveInt | None = None
     """By default the file's, or `scratch_dimensions`."""
@@ -23,7 +24,7 @@ class WordModel(NetworkTraining):
     scratch_dimensions: ClassVar[int] = 100
     new_word_sd: ClassVar[float] = 0.1
     """torch's own 1 would drown the little that a rare word learns."""
-    libraries = ("torch", "accelerate", "regex")
+    own_libraries = ("torch", "accelerate", "regex")
     preload = ("harness.engines.networks.word_model",)
     paths = ("vectors",)
 
@@ -37,7 +38,7 @@ class WordModel(NetworkTraining):
 
         stage(self, task, inspection)
 
-    def fit(self, train: "Examples", validation: "Examples", context: "Context") -> Classifier:
+    def learn(self, train: "Examples", validation: "Examples", context: "Context") -> Classifier:
         from harness.engines.networks.word_model import fit
 
         return fit(self, train, validation, context)

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt, field_validator
 
 from harness.data.names import fold
 from harness.errors import InputError, suggest
-from harness.methods.base import Classifier, Cleaning, Inspection, Method, Predictor, Task
+from harness.methods.base import Classifier, Cleaned, Inspection, Predictor, Task
 
 if TYPE_CHECKING:
     from harness.data.examples import Examples
@@ -20,20 +20,19 @@ _FOR_A_TEXT = "Which label fits the text: {labels}?\n\nText: {text}\n\nLabel:"
 _FOR_A_PAIR = "Which label fits the texts: {labels}?\n\nFirst: {text}\nSecond: {pair}\n\nLabel:"
 
 
-class ZeroShot(Method):
+class ZeroShot(Cleaned):
     model: Annotated[str, Field(min_length=1)]
     prompt: str | None = None
     label_words: dict[str, str] = Field(default={})
     """By label: what the prompt calls it and the model answers. By default, its name."""
     calibrate: bool = False
     """Divide each label's probability by its mean over the validation texts."""
-    clean: Cleaning = "none"
     max_length: PositiveInt = 128
     """In tokens, for the row's text alone."""
     batch_size: PositiveInt = 16
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
 
-    libraries = ("torch", "transformers", "tokenizers")
+    own_libraries = ("torch", "transformers", "tokenizers")
     preload = ("harness.engines.prompting.classifier",)
     paths = ("model",)
     uses_gpu = True
@@ -89,7 +88,7 @@ class ZeroShot(Method):
 
         stage(self, inspection)
 
-    def fit(self, train: "Examples", validation: "Examples", context: "Context") -> Classifier:
+    def learn(self, train: "Examples", validation: "Examples", context: "Context") -> Classifier:
         from harness.engines.prompting.classifier import fit
 
         return fit(self, validation, context)

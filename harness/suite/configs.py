@@ -95,9 +95,16 @@ class _Template:
         self.grid, self.tune = self._axes(own, "grid"), self._axes(own, "tune")
         if both := self.grid.keys() & self.tune.keys():
             raise InputError(f"Config '{self.name}' has '{min(both)}' in grid and tune. Keep one.")
-        self.values = {k: v for k, v in defaults.items() if k in self.kind.model_fields} | own
+        shared = {key: value for key, value in defaults.items() if key in self.kind.model_fields}
+        self.values = self._default_paths() | shared | own
+        self.from_defaults = shared.keys() - own.keys() - self.grid.keys() - self.tune.keys()
         self.written = digest([self.method, repr(sorted((self.values | self.tune).items()))])
         self.from_command: set[str] = set()
+
+    def _default_paths(self) -> dict[str, Any]:
+        """A plug-in's, which are then found as if the suite had given them."""
+        blank = self.kind.model_construct()
+        return {key: value for key in self.kind.paths if (value := getattr(blank, key, None))}
 
     def _axes(self, own: dict[str, Any], kind: str) -> dict[str, list[Any]]:
         axes = own.pop(kind, {})
@@ -151,7 +158,7 @@ class _Template:
         for values in _combinations(cell, tune):
             for key in values.keys() & self.kind.paths:
                 values[key] = locate(values[key], Path() if key in from_command else self.base)
-            settings = validate(self.kind, values, f"config '{name}'")
+            settings = self._validate(name, values, from_command)
             distinct.setdefault(settings.model_dump_json(), settings)
         dumps = [settings.model_dump(mode="json") for settings in distinct.values()]
         varied = [key for key in tune if any(d.get(key) != dumps[0].get(key) for d in dumps)]
@@ -159,6 +166,20 @@ class _Template:
             Candidate({key: dump[key] for key in varied}, settings)
             for dump, settings in zip(dumps, distinct.values(), strict=True)
         ]
+
+    def _validate(self, name: str, values: dict[str, Any], from_command: set[str]) -> Method:
+        """A name such as `head` means other things to other methods, so tell whence a value is."""
+        try:
+            return validate(self.kind, values, f"config '{name}'")
+        except InputError as error:
+            key = str(error).partition(" = ")[0]
+            if key in from_command:
+                hint = f"To change only some configs, write --set 'NAME:{key}={values[key]}'."
+            elif key in self.from_defaults:
+                hint = "It comes from [defaults]; a config's own value comes first."
+            else:
+                raise
+            raise InputError(f"{error} {hint}") from None
 
     def _set_axis(self, override: Override) -> bool:
         key = override.setting

@@ -55,7 +55,8 @@ def load_suite(
     configs = expand(tables, defaults, for_configs, path.parent)
 
     names = [config.name for config in configs]
-    table.setdefault("baseline", next((c.name for c in configs if c.method == "full"), names[0]))
+    usual = min(configs, key=lambda config: (config.method != "full", config.method == "majority"))
+    table.setdefault("baseline", usual.name)
     study = validate(Study, table | {"data": validate(DataSpec, spec, "[data]")}, path.name)
     if study.baseline not in names:
         raise InputError(

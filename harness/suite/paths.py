@@ -15,8 +15,9 @@ def locate(value: Any, base: Path) -> Any:
     """A path made absolute, or a hub name as it is."""
     if isinstance(value, list):
         return [locate(each, base) for each in value]
-    if not isinstance(value, str) or not value:
+    if not isinstance(value, str | Path) or not value:
         return value
+    value = str(value)
     path = base / os.path.expanduser(value)
     on_hub = (
         HUB_NAME.fullmatch(value) and not FILE_ENDING.search(value) and not os.path.exists(path)

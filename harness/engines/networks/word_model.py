@@ -57,6 +57,11 @@ def inspect(settings: WordModel, inspection: Inspection) -> Inspection:
     if settings.vectors is None:
         return inspection
     path = Path(settings.vectors)
+    if not path.exists():
+        raise InputError(
+            f"Cannot read the vectors in {path}: No such file. Give one with "
+            "--set vectors=PATH, or nothing after the = to learn them from scratch."
+        )
     width = width_of(path)
     if settings.dimensions not in (None, width):
         raise InputError(

@@ -1,4 +1,5 @@
 import json
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,15 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
+from harness.data import clean
 from harness.data.examples import Examples
 from harness.errors import InputError
+from harness.measure.clock import Clock
 from harness.methods import METHODS
 from harness.methods.counts import WORD
 from harness.store.folder import RunFolder
 from tests.harness.data.samples import load
-from tests.harness.methods.fitting import fit, labelled, split_of
+from tests.harness.methods.fitting import context_for, fit, labelled, split_of
 from tests.sample import SAMPLE
 
 POSTS = load(SAMPLE)
@@ -56,6 +59,19 @@ def test_scores_are_scikit_learns(case, classes, tmp_path):
     else:
         sums = plain.decision_function(TEST.texts)
         assert found.scores == pytest.approx(sums if classes > 2 else np.c_[-sums, sums])
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("name", ALL)
+def test_a_declared_label_without_rows_changes_no_other(name, classes, tmp_path):
+    method, numbers, labels = ALL[name], TRAIN.labels % classes, ["unused", *LABELS[:classes]]
+    without = fit(method, labelled(TRAIN.texts, numbers), labels[1:], tmp_path).predict(TEST)
+    model = fit(method, labelled(TRAIN.texts, numbers + 1), labels, tmp_path)
+    model.save(tmp_path)
+    for found in (each.predict(TEST) for each in (model, method.load(tmp_path, labels, "cpu"))):
+        assert np.array_equal(found.labels, without.labels + 1)
+        assert found.scores[:, 1:] == pytest.approx(without.scores)
+        assert not (method.gives_probabilities and found.scores[:, 0].any())
 
 
 @pytest.mark.parametrize("name", ALL)
@@ -139,6 +155,7 @@ def replace_array(name, change):
         ("svm", lambda folder: (folder / "weights.npz").write_bytes(b"PK\x03\x04 cut")),
         ("svm", lambda folder: (folder / "model.json").write_text("[]")),
         ("svm", edit("labels", lambda labels: labels[::-1])),
+        ("svm", edit("classes", lambda classes: [0, 1, 3])),
         ("svm", replace_array("idf", lambda idf: idf[1:])),
         ("l2", replace_array("bias", lambda bias: bias * np.nan)),
         ("l2", replace_array("bias", lambda bias: bias.astype(object))),  # which is pickled
@@ -170,3 +187,12 @@ def test_the_svm_is_near_its_reported_accuracy_on_tweeteval(shared_data, tmp_pat
     method, test = METHODS["tfidf_svm"](clean="bag_of_words"), split_of(data, "test")
     found = fit(method, split_of(data, "train"), data.labels, tmp_path).predict(test)
     assert (found.labels == test.labels).mean() == pytest.approx(0.5667, abs=0.01)
+
+
+def test_importing_for_a_cleaning_is_no_part_of_the_fit_time(tmp_path, monkeypatch):
+    method, phases = METHODS["naive_bayes"](clean="bag_of_words"), []
+    context = context_for(method, LABELS, tmp_path)
+    context.clock = Clock(on_phase=phases.append)
+    monkeypatch.setattr(clean, "_stop_words", cache(lambda: phases.append("import") or set()))
+    method.fit(TRAIN, TRAIN, context)
+    assert phases == ["load", "import", "prepare", "train"]

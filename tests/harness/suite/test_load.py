@@ -164,3 +164,25 @@ def test_any_value_anywhere_loads_or_gets_a_message(load, key, value, place):
         assert str(error).endswith((".", "?"))
     else:
         assert suite.study.baseline in [config.name for config in suite.configs]
+
+
+def test_majority_is_not_the_default_baseline(load):
+    majority = '[[config]]\nmethod = "majority"\n'
+    assert load(HEAD + majority + '[[config]]\nmethod = "bilstm"').study.baseline == "bilstm"
+    assert load(HEAD + majority).study.baseline == "majority"
+
+
+def test_a_shared_value_that_one_method_refuses_says_where_it_is_from(load):
+    configs = '[[config]]\nmethod = "full"\n[[config]]\nmethod = "embedding"\n'
+    with pytest.raises(InputError, match=r"config 'embedding'.* comes from \[defaults\]"):
+        load(HEAD + 'head = "dense"\n' + configs)
+    with pytest.raises(InputError, match=r"config 'embedding'.*--set 'NAME:head=dense'"):
+        load(HEAD + configs, "head=dense")
+    with pytest.raises(InputError, match=r"'bilstm'\.$"):
+        load(HEAD + 'head = "own"\n' + configs + 'head = "dense"')
+
+
+def test_empty_vectors_are_none():
+    suite = load_suite("small_models", ["glove-cnn:vectors="])
+    vectors = column(suite, "vectors")
+    assert vectors["glove-cnn"] is None and vectors["glove-bilstm"].endswith("100d.txt")
