@@ -43,6 +43,10 @@ def collapsed_seeds(results: Results, config: Config) -> list[int]:
     ]
 
 
+def unintended_collapses(results: Results, config: Config) -> list[int]:
+    return [] if config.method == "majority" else collapsed_seeds(results, config)
+
+
 def _seeds(seeds: list[int]) -> str:
     return f"seed{'s' if len(seeds) > 1 else ''} {words.listed(seeds)}"
 
@@ -113,10 +117,9 @@ def _unfinished(results: Results) -> Iterator[str]:
 
 
 def _collapsed(results: Results) -> Iterator[str]:
-    learners = [config for config in results.finished if config.method != "majority"]
     constant = set()
-    for config in learners:
-        seeds = set(collapsed_seeds(results, config))
+    for config in results.finished:
+        seeds = set(unintended_collapses(results, config))
         constant |= {trial.key for trial in config.ok if trial.seed in seeds}
 
     def says(trial: Trial) -> Iterator[str]:
@@ -127,7 +130,7 @@ def _collapsed(results: Results) -> Iterator[str]:
                 f"collapsed, giving every test row one class. The means include this. Try {remedy}."
             )
 
-    return _by_text(learners, says)
+    return _by_text(results.finished, says)
 
 
 def _twins(results: Results) -> Iterator[str]:

@@ -101,7 +101,7 @@ def _all_confident(results: Results, configs: list[Config], label: np.ndarray) -
         if scores and _are_probabilities(mean := np.mean(scores, axis=0)):
             agreed &= mean[np.arange(len(label)), label] >= CONFIDENT
             any_probabilities = True
-    models = {trial.key for config in configs for trial in config.ok}
+    models = {trial.key for c in configs for trial in (c.ok[:1] if c.deterministic else c.ok)}
     return agreed & (any_probabilities and len(models) > 1)
 
 

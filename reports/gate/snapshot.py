@@ -13,7 +13,7 @@ from reports.gate.change import DEFAULT_MAX_SEEDS, LEAST_SEEDS, MOST_SEEDS, POWE
 from reports.gate.facts import facts_of
 from reports.gate.limits import spent_by
 from reports.gate.rows import Data
-from reports.notices import collapsed_seeds
+from reports.notices import unintended_collapses
 from reports.results import Config, Results
 from reports.tables.summary import metric_name
 from reports.tables.table import Column, Table
@@ -123,7 +123,7 @@ def _on_noise(
 
 
 def _on_trials(results: Results, config: Config) -> Iterator[str]:
-    if seeds := collapsed_seeds(results, config):
+    if seeds := unintended_collapses(results, config):
         yield (
             f"{words.counted(len(seeds), 'seed')} collapsed, giving every test row one class, so "
             "a broken config could pass. Try another learning rate or more epochs."

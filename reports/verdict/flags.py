@@ -8,8 +8,8 @@ import numpy as np
 from harness.metrics import score
 from harness.store.records import Trial
 from reports import words
-from reports.notices import collapsed_seeds
-from reports.results import Results
+from reports.notices import collapsed_seeds, unintended_collapses
+from reports.results import Config, Results
 from reports.verdict import searches
 from reports.verdict.compare import Comparison, engine_reference, off_engine
 
@@ -30,6 +30,7 @@ def flags(results: Results, comparisons: list[Comparison]) -> Iterator[Flag]:
     if comparisons:
         yield from (Flag("search_unequal", text) for text in searches.unequal(results))
         yield from _weak_baseline(results, comparisons)
+        yield from _unfinished_losers(results, comparisons)
         yield from _easy_matches(results, comparisons)
         yield from _measurement(results)
 
@@ -56,8 +57,7 @@ def _weak_baseline(results: Results, comparisons: list[Comparison]) -> Iterator[
             f"The baseline is beaten by {words.listed(better)}. It may be badly tuned, or the "
             "wrong config to compare with.",
         )
-    improving = sum(_still_improving(trial, results.suite.metric) for trial in baseline.ok)
-    if 2 * improving >= len(baseline.ok):
+    if improving := _seeds_improving(results, baseline):
         yield Flag(
             "baseline_improving",
             f"The baseline was still improving at its last epoch ({improving} of "
@@ -66,6 +66,17 @@ def _weak_baseline(results: Results, comparisons: list[Comparison]) -> Iterator[
     elif all(len(trial.epochs) == 1 for trial in baseline.ok):
         yield Flag(
             "baseline_one_epoch", "The baseline trained for one epoch, and may still be improving."
+        )
+
+
+def _unfinished_losers(results: Results, comparisons: list[Comparison]) -> Iterator[Flag]:
+    """As a small network is when [defaults] gives it a transformer's rate and epochs."""
+    worse = (results.config(c.config) for c in comparisons if c.status == "worse")
+    if names := [config.name for config in worse if _seeds_improving(results, config)]:
+        yield Flag(
+            "loser_improving",
+            f"Worse, but still improving at the last epoch: {words.listed(names)}. More epochs or "
+            "a higher learning rate may narrow the gap.",
         )
 
 
@@ -99,8 +110,7 @@ def _easy_matches(results: Results, comparisons: list[Comparison]) -> Iterator[F
             "margin of the baseline. Train a better baseline, or choose another metric or margin.",
         )
     standing = (results.config(c.config) for c in comparisons if c.status != "worse")
-    standing = (config for config in standing if config.method != "majority")
-    if collapsed := [config.name for config in standing if collapsed_seeds(results, config)]:
+    if collapsed := [config.name for config in standing if unintended_collapses(results, config)]:
         text = f"{words.listed(collapsed)} collapsed to one class on at least one seed."
         yield Flag("collapsed", text)
     test = results.audit.splits["test"]
@@ -110,6 +120,12 @@ def _easy_matches(results: Results, comparisons: list[Comparison]) -> Iterator[F
             f"{words.share(leaked)} of the test texts are also in train, which favours a config "
             "that memorises.",
         )
+
+
+def _seeds_improving(results: Results, config: Config) -> int:
+    """0 unless they are half of its seeds or more."""
+    count = sum(_still_improving(trial, results.suite.metric) for trial in config.ok)
+    return count if 2 * count >= len(config.ok) else 0
 
 
 def _still_improving(trial: Trial, metric: str) -> bool:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from statsmodels.stats.proportion import confint_proportions_2indep
@@ -114,6 +116,14 @@ def test_a_label_error_needs_every_seed_and_confidence(analysis_of):
     svm = Row("svm", method="tfidf_svm", predicted=FULL[:1], confidence=0.4)
     assert np.flatnonzero(analysis_of(svm).likely_label_error).tolist() == [0]
     assert not analysis_of(confidence=0.6).likely_label_error.any()
+
+
+def test_the_seeds_of_a_deterministic_method_are_one_opinion(results_of):
+    row = Row("bayes", predicted=FULL[:1] * 3, confidence=0.99)
+    results = results_of([row], truth=TRUTH, texts=TEXTS)
+    assert analyse(results, results.finished, read_rules()).likely_label_error.any()
+    once = replace(results.baseline, deterministic=True)
+    assert not analyse(results, [once], read_rules()).likely_label_error.any()
 
 
 def test_overlap_and_disagreement_in_every_seed(analysis_of):

@@ -224,3 +224,10 @@ def test_the_majority_label_is_no_collapse(results_of):
     results = results_of([*rows, Row("stuck", predicted=constant)], size=300)
     (notice,) = [text for text in notices(results) if "collapsed" in text]
     assert notice.startswith("stuck (seeds")
+
+
+def test_a_loser_that_was_still_improving_is_flagged(verdict_of):
+    rising = (-0.1, -0.05, 0)
+    rows = [full(), Row("rising", 0.5, curve=rising), Row("flat", 0.5), Row("near", curve=rising)]
+    (flag,) = [flag for flag in verdict_of(rows).flags if flag.kind == "loser_improving"]
+    assert "rising" in flag.text and "flat" not in flag.text and "near" not in flag.text

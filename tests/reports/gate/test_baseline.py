@@ -153,3 +153,8 @@ def test_it_replaces_no_other_file(small_run):
         with pytest.raises(bench.InputError, match="Choose another --out"):
             bench.baseline(small_run, out)
     assert (small_run / "run.json").read_bytes() == before
+
+
+def test_the_majority_label_gets_no_advice_to_train_longer(make_run, tmp_path):
+    row = Row("a", method="majority", predicted=[[0] * 1000] * 3)
+    assert not bench.baseline(make_run(row), tmp_path / "b.json").warnings
