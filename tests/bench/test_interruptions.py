@@ -9,7 +9,7 @@ import pytest
 
 import bench
 from tests.commands import command, predictions_of, start, trials_of, write_suite
-from tests.scale.rig import wait_for
+from tests.scale.rig import attempts, probe, probe_suite, wait_for
 
 SVM = "{name = 'svm', method = 'tfidf_svm'}"
 LONG = "{name = 'long', method = 'full', epochs = 12, checkpoint_after = 0}"
@@ -51,6 +51,24 @@ def test_the_same_command_continues_after_every_kind_of_kill(tiny_model, tmp_pat
     assert trials_of(run)["long"][0].resumed_after_epoch >= 4
     expected = predictions_of(tmp_path / "unbroken")
     pd.testing.assert_frame_equal(predictions_of(run), expected, check_exact=True)
+
+
+@pytest.mark.parametrize(("before", "status"), [(signal.SIG_DFL, 129), (signal.SIG_IGN, 143)])
+def test_a_closed_terminal_leaves_no_copy_of_the_data_and_nohup_holds(tmp_path, before, status):
+    suite = probe_suite(tmp_path, tmp_path / "board", [probe("a", "waits_for = ['never']")])
+    runner = start(
+        *("run", suite, "--out", tmp_path / "run"),
+        env={"TMPDIR": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, before),
+    )
+    wait_for(lambda: attempts(tmp_path / "board") or runner.poll())
+    assert list(tmp_path.glob("finetune-bench-*/rows.parquet"))
+    runner.send_signal(signal.SIGHUP)
+    if before == signal.SIG_IGN:
+        runner.terminate()
+    runner.communicate()
+    assert runner.returncode == status
+    assert not list(tmp_path.glob("finetune-bench-*"))
 
 
 def test_failures_are_recorded_and_tried_again_while_the_others_go_on(tiny_model, tmp_path):
