@@ -103,12 +103,8 @@ class Display(Listener):
             self._logged = monotonic()
             for bar in self._bars.values():
                 if total := bar.job.inspection.steps:
-                    forecast = self._forecast
-                    left = {
-                        "trial": forecast.trial_left_s(bar.job),
-                        "suite": forecast.suite_left_s(),
-                    }
-                    known = [f"{what} {_left(s)}" for what, s in left.items() if s is not None]
+                    left = {"trial": self._trial_left(bar.job), "suite": self._suite_left()}
+                    known = [f"{what} {time}" for what, time in left.items() if time]
                     steps = f"  {_title(bar.job)}: step {bar.steps} of {total}"
                     self.say("; ".join([steps, *known]))
 
@@ -144,13 +140,13 @@ class Display(Listener):
 
     def _table(self) -> Table:
         bars = Table.grid(padding=(0, 2))
-        bars.add_column(max_width=28, no_wrap=True, overflow="ellipsis")
+        bars.add_column(max_width=26, no_wrap=True, overflow="ellipsis")
         for bar in [*self._bars.values()][:MOST_BARS]:
             bars.add_row(
                 Text(_title(bar.job)),
                 ProgressBar(bar.job.inspection.steps, bar.steps, width=20),
                 f"{bar.status:<10}",
-                _left(self._forecast.trial_left_s(bar.job)),
+                self._trial_left(bar.job),
                 *([Text(bar.place, no_wrap=True)] if bar.place else []),
             )
         if (unshown := len(self._bars) - MOST_BARS) > 0:
@@ -159,9 +155,18 @@ class Display(Listener):
             "suite",
             ProgressBar(self._total, self._done, width=20),
             f"{self._done} of {self._total}",
-            _left(self._forecast.suite_left_s()),
+            self._suite_left(),
         )
         return bars
+
+    def _trial_left(self, job: Job) -> str:
+        seconds = self._forecast.trial_left_s(job)
+        return "" if seconds is None else _left(seconds)
+
+    def _suite_left(self) -> str:
+        if (left := self._forecast.suite_left()) is None:
+            return ""
+        return _left(left.seconds) if left.is_whole else f"over {_left(left.seconds)}"
 
 
 def _title(job: Job) -> str:
@@ -169,5 +174,5 @@ def _title(job: Job) -> str:
     return f"{job.config}{tried}, seed {job.seed}"
 
 
-def _left(seconds: float | None) -> str:
-    return "-:--:-- left" if seconds is None else f"{timedelta(seconds=round(seconds))} left"
+def _left(seconds: float) -> str:
+    return f"{timedelta(seconds=round(seconds))} left"
