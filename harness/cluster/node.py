@@ -105,6 +105,7 @@ class Node:
         trial.settings = job.settings
         if trial.failure:
             trial.failure.message = self._paths.restore(trial.failure.message)
+            trial.failure.remedy = self._paths.restore(trial.failure.remedy)
         elif trial.model_bytes:
             self._paths.restore_in(work / "model")
             trial.model_bytes = folder_bytes(work / "model")

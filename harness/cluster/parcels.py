@@ -17,6 +17,15 @@ def files_of(path: Path, name: str) -> dict[str, Path]:
     return {Path(name, file.relative_to(path)).as_posix(): file for file in files}
 
 
+def inputs_of(path: Path, name: str) -> dict[str, Path]:
+    """Without hidden folders: a cloned model's .git holds its weights again, and maybe a token."""
+    return {
+        place: file
+        for place, file in files_of(path, name).items()
+        if not any(folder.startswith(".") for folder in file.relative_to(path).parts[:-1])
+    }
+
+
 def pack(files: Mapping[str, Path]) -> Iterator[Parcel]:
     parcel: Parcel = []
     room = PARCEL_BYTES

@@ -4,7 +4,7 @@ import json
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from harness.cluster.parcels import files_of
+from harness.cluster.parcels import inputs_of
 from harness.methods import method_named
 from harness.methods.plugin import plugin_sources
 from harness.running.places import Request
@@ -59,7 +59,7 @@ class NodePaths:
             return value
         if value not in self._there and (path := Path(value)).is_absolute() and path.exists():
             name = f"inputs/{digest(value)}/{path.name}"
-            self._unsent |= files_of(path, name)
+            self._unsent |= inputs_of(path, name)
             self._there[value] = str(self._root / name)
         return self._there.get(value, value)
 

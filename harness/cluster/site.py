@@ -170,7 +170,10 @@ class Cluster:
 
     def _watch(self) -> None:
         while not self._closed.wait(LOOK_S):
-            listed = self._link.call("nodes")
+            try:
+                listed = self._link.call("nodes")
+            except InputError:  # a busy head may answer the next time
+                continue
             for gone in self._known.keys() - {each["id"] for each in listed}:
                 self._known[gone].is_lost = True
             for node, greeting in self._greet_new(listed).items():

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from harness.errors import InputError
 
+_NUMBERED = "cuda:[0-9]+"
+
 
 class Card(NamedTuple):
     number: int
@@ -15,11 +17,18 @@ class Card(NamedTuple):
     uuid: str
 
 
+def gpu_number(device: str) -> int | None:
+    """For a command that takes one device. None for the processor."""
+    if not re.fullmatch(f"auto|cpu|cuda|{_NUMBERED}", device):
+        raise InputError(f"Unknown device '{device}'. Choose auto, cpu, cuda or cuda:N.")
+    return next(iter(gpu_numbers(device) or ()), None)
+
+
 def gpu_numbers(device: str) -> list[int] | None:
     """None for all of them."""
     if device in ("cpu", "all"):
         return [] if device == "cpu" else None
-    if not re.fullmatch(r"auto|cuda|cuda:\d+(\s*,\s*cuda:\d+)*", device, re.ASCII):
+    if not re.fullmatch(rf"auto|cuda|{_NUMBERED}(\s*,\s*{_NUMBERED})*", device):
         raise InputError(
             f"Unknown device '{device}'. Choose auto, cpu, cuda, cuda:N, a list such as "
             "cuda:0,cuda:1, or all."
@@ -53,6 +62,8 @@ def one_kind(names: Iterable[str], accelerator: str | None, place: str) -> str:
     """The name of the device that the run is to use. `place` is who has these."""
     names = sorted(set(names))
     matching = [name for name in names if is_of_kind(name, accelerator)]
+    # The whole name wins, or an RTX 3060 could not be picked beside an RTX 3060 Ti.
+    matching = [name for name in matching if _words(name) == _words(accelerator or "")] or matching
     if not matching:
         raise InputError(
             f"--accelerator {accelerator} matches no device. {place} has: {'; '.join(names)}. "
@@ -61,8 +72,8 @@ def one_kind(names: Iterable[str], accelerator: str | None, place: str) -> str:
     if len(matching) > 1:
         raise InputError(
             f"{place} has several kinds of device ({'; '.join(matching)}), and costs are never "
-            "averaged over kinds. Pick one with --accelerator and words that only its name has, "
-            "or repeat that option to compare them."
+            "averaged over kinds. Pick one with --accelerator and its whole name, or words that "
+            "only it has. Repeat that option to compare them."
         )
     return matching[0]
 

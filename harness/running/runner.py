@@ -72,7 +72,9 @@ class Runner:
         ended |= finished_trials([job for job in plan.jobs if job.key not in ended], folder)
         run, expected = self._describe(plan), search.expected(plan.jobs, ended)
         missing = [job for job in expected if job.key not in ended]
-        pending = list({job.key: job for job in missing}.values())
+        # Of configs that share a trial, the first runs it.
+        firsts = {job.key: job for job in reversed(missing)}
+        pending = [job for job in missing if firsts[job.key] is job]
         for message in what_changed(pending, folder, self._earlier):
             listener.say(message)
         # Any candidate may win an open search, also one whose own trial has finished.

@@ -14,6 +14,7 @@ import bench
 from harness.cluster import link, parcels
 from harness.cluster.kinds import choose_kind
 from harness.cluster.node import Node
+from harness.cluster.paths import NodePaths
 from harness.running import ledger, runner, scheduler
 from harness.running.chore import Chore
 from harness.running.devices import Card
@@ -119,6 +120,15 @@ def test_a_tie_between_seeds_goes_to_the_first_even_if_it_ends_last(plan, execut
     assert kept == [True, False, False]
 
 
+def test_a_shared_trial_is_announced_under_the_config_that_runs_it(plan, execute):
+    plain = next(job for job in plan.jobs if job.config == "plain")
+    twin, announced = plain.model_copy(update={"config": "tuned"}), []
+    listener = Listener()
+    listener.begin = lambda pending, *_: announced.extend(job.config for job in pending)
+    execute([place := Pretender(plan.site.cpu)], listener, replace(plan, jobs=[plain, twin]))
+    assert announced == [name for name, *_ in place.ran] == ["plain"]
+
+
 def test_a_place_of_another_kind_gets_nothing(plan, execute):
     other = Pretender(plan.site.cpu.model_copy(update={"name": "another"}))
     execute([other, Pretender(plan.site.cpu)])
@@ -202,6 +212,26 @@ def test_a_pin_leaves_out_other_nodes_and_cpu_trials_keep_to_one_kind():
     assert (kind.gpu, kind.cpu.name, kind.cpu.threads) == ("T4", "Xeon", 4)
     assert [*map(kind.lacking, nodes)] == [None, None, None, "It has L4."]
     assert "2.13 -> 2.11" in kind.lacking(node(gpus=["T4"], torch="2.11"))
+
+
+def test_a_whole_name_picks_a_kind_whose_words_another_has_too():
+    nodes = [node(gpus=["NVIDIA H200 NVL"]), node(gpus=["NVIDIA H200"])]
+    kind = choose_kind(nodes, Where(accelerator="nvidia h200"))
+    assert [*map(kind.lacking, nodes)] == ["It has NVIDIA H200 NVL.", None]
+    with pytest.raises(bench.InputError, match="its whole name"):
+        choose_kind(nodes, Where(accelerator="H200"))
+
+
+def test_a_cloned_models_history_stays_on_the_runner(tmp_path):
+    model = tmp_path / ".models" / "mine"
+    sent = {".gitattributes", "config.json", "1_Pooling/config.json"}
+    for name in sent | {".git/config", ".git/lfs/weights", "1_Pooling/.cache/lock"}:
+        (model / name).parent.mkdir(parents=True, exist_ok=True)
+        (model / name).touch()
+    paths = NodePaths("/node")
+    request = {"method": "lora", "plugin_file": None, "settings": {"model": str(model)}}
+    paths.translate(request | {"task": {"rows_file": None}})
+    assert {*paths.take_unsent().values()} == {model / name for name in sent}
 
 
 def test_files_of_any_size_arrive_whole(tmp_path, monkeypatch):
