@@ -123,6 +123,8 @@ class Display(Listener):
             result = f"failed. {trial.failure.message} {trial.failure.remedy}"
         else:
             took = f" in {trial.times.trial_s:.1f} s" if trial.times.trial_s else ""
+            if trial.resumed_after_epoch:
+                took += f", continued after epoch {trial.resumed_after_epoch}"
             # A candidate's test score is not shown, so that no one picks by it.
             split = "validation " if job.is_candidate else ""
             scores = trial.validation_scores if split else trial.test_scores

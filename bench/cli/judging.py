@@ -77,7 +77,7 @@ def baseline(
     only: Only = None,
     tolerance: Tolerance = None,
 ) -> None:
-    """Write a small file, with no texts, to gate later changes against."""
+    """Write a file to gate later changes against. It is small, and holds no texts."""
     from reports.terminal import show_table, show_text
 
     result = bench.baseline(run, out, only=only or (), tolerance=tolerance)

@@ -89,7 +89,7 @@ def run(
 
 
 def doctor(device: Device = "auto") -> None:
-    """Show what this machine can train and measure, with a short self-test."""
+    """Show what this machine can train and measure. It runs a short self-test."""
     from bench.views import show_doctor
 
     with console(stderr=True).status("Training tiny models"):

@@ -48,7 +48,8 @@ def test_the_same_command_continues_after_every_kind_of_kill(tiny_model, tmp_pat
     last = command(*arguments, run)
     assert last.returncode == 0
     assert "1 to run" in last.stderr
-    assert trials_of(run)["long"][0].resumed_after_epoch >= 4
+    assert (epoch := trials_of(run)["long"][0].resumed_after_epoch) >= 4
+    assert f"continued after epoch {epoch}" in last.stderr
     expected = predictions_of(tmp_path / "unbroken")
     pd.testing.assert_frame_equal(predictions_of(run), expected, check_exact=True)
 
