@@ -58,6 +58,7 @@ def _keep_the_rest(
     jobs = {job.config: job for job in plan.jobs}
     for old in earlier.configs:
         if old.name in winners:  # while its search is open, the earlier winner stands
+            _check_search_seed(old, plan.suite.study.seeds, folder)
             own = (j for j in plan.jobs if j.config == old.name and j.settings == old.settings)
             jobs[old.name] = winners[old.name] or next(own, jobs[old.name])
     configs = {config.name: config for config in plan.suite.configs}
@@ -86,6 +87,17 @@ def _keep_the_rest(
                     "--only, or choose another --out."
                 )
         entries[old.name] = old if trials else old.model_copy(update={"trials": {}})
+
+
+def _check_search_seed(old: RunConfig, seeds: list[int], folder: RunFolder) -> None:
+    """Another seed may pick another winner, and the earlier seeds would then leave the run."""
+    tried = filter(None, (folder.trial(candidate.trial) for candidate in old.search))
+    seed = next((trial.seed for trial in tried if trial.status == "ok"), seeds[0])
+    if seed != seeds[0]:
+        raise InputError(
+            f"'{old.name}' was tuned on seed {seed}. List that seed first, as in "
+            f"--set 'seeds={[*dict.fromkeys([seed, *seeds])]}', or leave out --only."
+        )
 
 
 def _what_differs(trial: Trial, jobs: list[Job]) -> str | None:

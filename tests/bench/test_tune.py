@@ -113,7 +113,10 @@ def test_a_gate_searches_again_and_judges_the_winner(suite, tmp_path):
 def test_only_keeps_the_other_seeds_of_the_same_winner(suite):
     path = suite("tune.x = [1, 3]")
     run(path)
-    result = run(path, only="Dial", set=["seeds=[7]"])
+    with pytest.raises(bench.InputError, match=r"tuned on seed 1\..*'seeds=\[1, 7\]'"):
+        run(path, only="Dial", set=["seeds=[7]"])
+    result = run(path, only="Dial", set=["seeds=[1, 7]"])
+    assert trained(result) == [(1, 1), (1, 3), (2, 3), (7, 3)]
     assert sorted(RunFolder(result.path).run().configs[0].trials) == [1, 2, 7]
 
 
