@@ -32,10 +32,11 @@ def show_dry_run(plan: "DryRun", console: Console) -> None:
     )
     _show_frame(trials, console)
     pending = plan.trials[plan.trials["status"] != "finished"]
+    steps = f", with {words.counted(n, 'step')}" if (n := pending["steps"].sum()) else ""
+    unsized = ", besides models of unknown size" if pending["model_bytes"].isna().any() else ""
     show_text(
-        f"{len(pending)} of {words.counted(len(trials), 'trial')} to run, with "
-        f"{words.counted(pending['steps'].sum(), 'step')}. They need up to "
-        f"{words.size(plan.disk_bytes)} of disk in {plan.path}; "
+        f"{len(pending)} of {words.counted(len(trials), 'trial')} to run{steps}. They need up to "
+        f"{words.size(plan.disk_bytes)} of disk in {plan.path}{unsized}; "
         f"{words.size(plan.free_bytes)} is free.",
         console,
     )
