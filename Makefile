@@ -48,6 +48,6 @@ $(OLDEST)/installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(OLDEST)
 	grep -oE '[][[:alnum:]_-]+>=[0-9.]+' pyproject.toml | sed -E 's/(\[.*])?>=/==/' > $(OLDEST)/pins.txt
 	$(OLDEST)/bin/python -m pip install --quiet uv
-	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) \
+	$(OLDEST)/bin/uv pip install --quiet --compile-bytecode --python $(OLDEST) \
 		-c $(OLDEST)/pins.txt --build-constraints $(OLDEST)/pins.txt -e '.[demo,ray,dev]'
 	touch $@

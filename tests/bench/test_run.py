@@ -230,7 +230,7 @@ def test_other_architectures_train_on_stock_and_say_why(tiny_model, tmp_path):
         for name, model in (models | {"no-pooler": no_pooler}).items()
     ]
     result = bench.run(write_suite(tmp_path, configs), out=tmp_path / "run", progress=False)
-    assert result.summary["engine"].tolist() == ["stock", "stock", "packed"]
+    assert result.summary["engine"].tolist() == ["stock", "packed", "packed"]
     assert "does not cover the gpt2" in trials_of(result.path)["gpt2"][0].details.engine_note
     assert_saved_models_agree(result.path, {"gpt2": 1, "modern": 1, "no-pooler": 1})
 

@@ -48,7 +48,9 @@ def card(page, name):
 
 
 def classify(page, *texts):
-    for box, text in zip(page.get_by_role("textbox").all(), texts, strict=True):
+    boxes = page.get_by_role("textbox")
+    expect(boxes).to_have_count(len(texts), timeout=30_000)  # they load after the page
+    for box, text in zip(boxes.all(), texts, strict=True):
         box.fill(text)
     page.keyboard.press("Enter")
 
