@@ -10,9 +10,10 @@ import pandas as pd
 from harness.data.clean import clean
 from harness.errors import InputError
 from harness.methods import METHODS
-from harness.predicting.saved import Plugins, SavedModel, check_device
+from harness.predicting.saved import Plugins, SavedModel
 from harness.predicting.sources import text_columns
 from harness.predicting.texts import from_list
+from harness.running.devices import one_device
 from harness.store.folder import RunFolder
 from harness.suite.overrides import chosen
 from reports.checks import check_run
@@ -44,7 +45,7 @@ class Showing:
         self.models: list[SavedModel] = []
         self.notes: list[str] = []
         self.shared_errors = pd.DataFrame()
-        self._folder, self._device, self._plugins = folder, check_device(device), plugins
+        self._folder, self._device, self._plugins = folder, one_device(device), plugins
         self._names = chosen([config.name for config in self.run.configs], only, str(folder.path))
 
     def load(self) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from harness.errors import InputError
+from harness.store.folder import input_files
 
 PARCEL_BYTES = 16 * 2**20
 
@@ -13,17 +14,15 @@ Parcel = list[tuple[str, bytes]]
 
 def files_of(path: Path, name: str) -> dict[str, Path]:
     """A file, or all in a folder, by where each lies once `path` is called `name`."""
-    files = filter(Path.is_file, [path, *sorted(path.rglob("*"))])
-    return {Path(name, file.relative_to(path)).as_posix(): file for file in files}
+    return _named(filter(Path.is_file, [path, *sorted(path.rglob("*"))]), path, name)
 
 
 def inputs_of(path: Path, name: str) -> dict[str, Path]:
-    """Without hidden folders: a cloned model's .git holds its weights again, and maybe a token."""
-    return {
-        place: file
-        for place, file in files_of(path, name).items()
-        if not any(folder.startswith(".") for folder in file.relative_to(path).parts[:-1])
-    }
+    return _named(input_files(path), path, name)
+
+
+def _named(files: Iterable[Path], path: Path, name: str) -> dict[str, Path]:
+    return {Path(name, file.relative_to(path)).as_posix(): file for file in files}
 
 
 def pack(files: Mapping[str, Path]) -> Iterator[Parcel]:

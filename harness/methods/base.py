@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field, NonNegativeFloat, Positiv
 
 from harness.data.clean import libraries_of, load_libraries, steps_of
 from harness.errors import InputError
-from harness.store.folder import digest, file_digest
+from harness.store.folder import digest, file_digest, input_files
 from harness.store.records import Hardware
 from harness.suite.schema import Strict
 
@@ -143,6 +143,4 @@ def _content(setting: str, value: str | Path | list[str]) -> str:
         if not path.is_absolute():  # a name on the hub
             return str(path)
         raise InputError(f"{path} does not exist. Set `{setting}` to a file or a folder.")
-    return digest(
-        [file_digest(file) for file in [path, *sorted(path.rglob("*"))] if file.is_file()]
-    )
+    return digest([file_digest(file) for file in input_files(path)])

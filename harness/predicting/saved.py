@@ -1,6 +1,5 @@
 """A config's saved model, from a run folder that may be someone else's."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
@@ -14,6 +13,7 @@ from harness.methods import METHODS, method_named
 from harness.methods.base import Method, Prediction, Predictor
 from harness.methods.plugin import is_plugin, plugin_digest
 from harness.predicting.drift import answers_as_stored, what_changed
+from harness.running.devices import one_device
 from harness.running.guest import Checked
 from harness.store.folder import TRIAL_FILE, RunFolder
 from harness.store.records import Run, RunConfig, Trial
@@ -34,7 +34,7 @@ class SavedModel:
         configs = {config.name: config for config in run.configs}
         if name not in configs:
             raise InputError(f"{folder.path} has no config '{name}'. {suggest(name, configs)}")
-        self.name, self.labels, self.device = name, run.labels, check_device(device)
+        self.name, self.labels, self.device = name, run.labels, one_device(device)
         self.trial = _saved_trial(folder, run, configs[name])
         self.path = folder.model_dir(self.trial.key)
         self._folder, self._run = folder, run
@@ -124,12 +124,6 @@ class SavedModel:
             raise InputError(
                 f"The model of '{self.name}' could not {action} ({cause}). {remedy}"
             ) from error
-
-
-def check_device(device: str) -> str:
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
-        raise InputError(f"Unknown device '{device}'. Choose auto, cpu, cuda or cuda:N.")
-    return device
 
 
 def _saved_trial(folder: RunFolder, run: Run, config: RunConfig) -> Trial:

@@ -17,11 +17,11 @@ class Card(NamedTuple):
     uuid: str
 
 
-def gpu_number(device: str) -> int | None:
-    """For a command that takes one device. None for the processor."""
+def one_device(device: str) -> str:
+    """For a command that takes no list of devices."""
     if not re.fullmatch(f"auto|cpu|cuda|{_NUMBERED}", device):
         raise InputError(f"Unknown device '{device}'. Choose auto, cpu, cuda or cuda:N.")
-    return next(iter(gpu_numbers(device) or ()), None)
+    return device
 
 
 def gpu_numbers(device: str) -> list[int] | None:

@@ -155,6 +155,15 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def input_files(path: Path) -> list[Path]:
+    """A file, or a folder's. Not those in hidden folders: a clone's .git may hold a token."""
+    return [
+        file
+        for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))])
+        if not any(folder.startswith(".") for folder in file.relative_to(path).parts[:-1])
+    ]
+
+
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]

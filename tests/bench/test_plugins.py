@@ -99,3 +99,17 @@ def test_a_bad_plug_in_is_refused(tmp_path, method, source, message):
     (tmp_path / "mine.py").write_text(HEAD + source)
     with pytest.raises(bench.InputError, match=message):
         load_suite(write_suite(tmp_path, [f"{{method = '{method}'}}"]))
+
+
+def test_a_hidden_folder_is_no_part_of_an_input(tmp_path):
+    class Reader(bench.Method):
+        folder: str
+        paths = ("folder",)
+
+        def fit(self, train, validation, context): ...
+
+    (tmp_path / "words.txt").write_text("one")
+    before = Reader(folder=str(tmp_path)).inspect(None).inputs
+    (tmp_path / ".git").mkdir()
+    (tmp_path / ".git" / "config").write_text("a token")
+    assert Reader(folder=str(tmp_path)).inspect(None).inputs == before
