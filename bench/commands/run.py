@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from heapq import nlargest
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack, overload
 
@@ -173,9 +174,15 @@ def _run_one(
     progress: bool,
 ) -> RunResult | DryRun:
     ledger.earlier_run(folder)  # refuse a wrong folder before the slow part
+
+    def import_the_report() -> None:
+        """It takes seconds, which are free while the workers import, and disturb no trial."""
+        if not dry_run:
+            import_module("reports.contents")
+
     with (
         Display(suite.study.metric, Summary(folder).rewrite, quiet=not progress) as display,
-        open_plan(suite, only, where, display.say) as plan,
+        open_plan(suite, only, where, display.say, import_the_report) as plan,
     ):
         if dry_run:
             return describe(plan, folder)

@@ -42,7 +42,14 @@ class Plan:
 
 
 @contextmanager
-def open_plan(suite: Suite, only: Sequence[str], where: Where, say: Say) -> Iterator[Plan]:
+def open_plan(
+    suite: Suite,
+    only: Sequence[str],
+    where: Where,
+    say: Say,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Iterator[Plan]:
+    """`meanwhile` is called while the workers are still importing."""
     selected = suite.select(only)
     with open_site(suite, selected, where, say) as (site, scratch):
         dataset = load_dataset(suite.study.data)
@@ -53,6 +60,7 @@ def open_plan(suite: Suite, only: Sequence[str], where: Where, say: Say) -> Iter
             raise InputError(
                 f"Cannot write the data to {scratch}: {error}. Free some space, or set TMPDIR."
             ) from None
+        meanwhile()
         site.settle()
         task = Task(
             rows_file=rows_file,
