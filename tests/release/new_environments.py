@@ -89,5 +89,6 @@ def test_mypy_sees_the_types(programs, tmp_path):
     mypy = [sys.executable, "-m", "mypy", "--python-executable", programs / "python"]
     said = call(*mypy, "mine.py", cwd=tmp_path, check=False).stdout
     assert 'Revealed type is "str"' in said.replace("builtins.", "")
-    assert 'Argument "threads" to "run" has incompatible type "str"' in said
+    assert 'mine.py:5: error: No overload variant of "run"' in said  # threads as a string
+    assert said.count("error:") == 2
     assert 'Module has no attribute "rnu"' in said
