@@ -59,11 +59,15 @@ class _Block:
         self, layer: Layer, dtype: torch.dtype, device: torch.device, dropout: Dropout
     ) -> None:
         self._layer, self._dropout = layer, dropout
-        self._qkv = Dense(layer.qkv, dtype, device)
+        # Joining would copy weights that can be used where they lie, in the model's mapped file.
+        frozen = not layer.qkv[0].weight.requires_grad
+        apart = frozen and dtype == torch.float32 and device.type == "cpu"
+        products = [[each] for each in layer.qkv] if apart else [layer.qkv]
+        self._qkv = [Dense(product, dtype, device) for product in products]
         self._projection = Dense([layer.projection], dtype, device)
         self._up = Dense([layer.up], dtype, device)
         self._down = Dense([layer.down], dtype, device)
-        in_order = (self._qkv, self._projection, self._up, self._down)
+        in_order = (*self._qkv, self._projection, self._up, self._down)
         self.trained = [stack for dense in in_order for stack in dense.trained]
 
     def __call__(
@@ -75,7 +79,8 @@ class _Block:
         only: Tensor | None,
     ) -> Tensor:
         layer, dropout, first = self._layer, self._dropout, self._layer.norm_first
-        outputs = self._qkv(layer.attention_norm(x) if first else x, copies, dropout)
+        source = layer.attention_norm(x) if first else x
+        outputs = [output for dense in self._qkv for output in dense(source, copies, dropout)]
         query, key, value = outputs if len(outputs) == 3 else outputs[0].chunk(3, 1)
         if rotation:
             query, key = _rotate(query, *rotation), _rotate(key, *rotation)

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from harness.engines.packed.batch import Packer
 from harness.engines.packed.dropout import Dropout
 from harness.engines.packed.families import NotCovered
 from harness.engines.packed.floor import step_flops
+from harness.engines.packed.forward import PackedModel
 from harness.engines.tokens import Tokens
 from tests.harness.engines.rig import MEAN
 
@@ -148,3 +150,11 @@ def test_the_self_check_catches_a_wrong_window_though_the_first_rows_are_short(r
     monkeypatch.setattr("harness.engines.packed.attention._windowed", lambda bias, window: bias)
     with pytest.raises(NotCovered, match="its forward pass"):
         packed.engine.check_forward(packed.tokens, np.array([0, 1]))
+
+
+@pytest.mark.parametrize("method", ["lora", "head_only"])
+def test_frozen_fp32_weights_are_not_copied_on_a_cpu(rig, method):
+    model = (stock := rig("stock", method=method)).model
+    places = [weight.data_ptr() for weight in model.parameters()]
+    PackedModel(model, stock.tokenizer, torch.device("cpu"), "fp32", nullcontext)
+    assert [weight.data_ptr() for weight in model.parameters()] == places
