@@ -7,17 +7,13 @@ import numpy as np
 import pytest
 import torch
 
-from harness.engines.find import find_model
 from harness.engines.networks.encoder import Encoder
 from harness.measure.device import DTYPES, resolve_precision
 from tests.benchmarks import plain_networks as plain
+from tests.benchmarks.encoder import MODEL, downloaded
 from tests.harness.engines.networks.trials import HEADS, KINDS, WORD_MODELS, Trial, tweets
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-CASES = [
-    *((kind, 2000) for kind in KINDS),
-    *((kind, 45_615) for kind in [*WORD_MODELS, "embedding-linear"]),
-]
+CASES = [(kind, rows) for rows in (2000, 45_615) for kind in KINDS]
 HEADS_ALONE = [(f"head-{head}", 45_615) for head in HEADS]
 
 
@@ -54,7 +50,7 @@ def case(kind, rows, code, shared_data, tmp_path_factory, monkeypatch):
         if not head:
             return plain.WordModel(kind)
         dtype = DTYPES[resolve_precision("auto", plain.DEVICE)]
-        return plain.SentenceModel(find_model(MODEL).folder, head, dtype)
+        return plain.SentenceModel(downloaded(), head, dtype)
 
     make().fit(tweets(shared_data, "train", 64), validation, 2)  # first-use costs
     return make, (train, validation, trial().settings.sized(rows).batch_size)

@@ -1,7 +1,8 @@
-"""`head_only` beside transformers.Trainer on a frozen body. Both fits load and tokenise too."""
+"""`full`, `lora` and `head_only` beside transformers.Trainer. Both fits load and tokenise too."""
 
 import numpy as np
 import pytest
+from peft import LoraConfig, get_peft_model
 from transformers import (
     AutoModelForSequenceClassification,
     AutoTokenizer,
@@ -10,12 +11,13 @@ from transformers import (
 )
 
 from harness.data.examples import Examples
-from harness.engines.find import find_model
 from harness.measure.device import resolve_precision
+from tests.benchmarks.encoder import downloaded
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 VALIDATION_ROWS = 500
 PRECISION = resolve_precision("auto", "cpu")
+LEARNING_RATES = {"head_only": 1e-3, "lora": 1e-3, "full": 1e-4}
+each_method = pytest.mark.parametrize("method", LEARNING_RATES)
 both = pytest.mark.parametrize("fitter", ["ours", "trainer"], indirect=True)
 
 
@@ -34,10 +36,10 @@ def tweets(shared_data):
 
 
 @pytest.fixture
-def fitter(request, rig, tmp_path):
+def fitter(request, method, rig, tmp_path):
     """Gives fit(train, validation, epochs), which returns a function from rows to labels."""
-    folder = find_model(MODEL).folder
-    trial = rig(method="head_only", folder=folder, precision=PRECISION, max_length=128)
+    folder, lr = downloaded(), LEARNING_RATES[method]
+    trial = rig(method=method, folder=folder, precision=PRECISION, max_length=128, lr=lr)
 
     def ours(train, validation, epochs):
         trial.settings = trial.settings.model_copy(update={"epochs": epochs})
@@ -47,7 +49,11 @@ def fitter(request, rig, tmp_path):
     def trainer(train, validation, epochs):
         tokenizer = AutoTokenizer.from_pretrained(folder)
         model = AutoModelForSequenceClassification.from_pretrained(folder, num_labels=3)
-        model.bert.requires_grad_(False).pooler.requires_grad_(True)
+        if method == "head_only":
+            model.bert.requires_grad_(False).pooler.requires_grad_(True)
+        if method == "lora":
+            adapters = LoraConfig(task_type="SEQ_CLS", r=8, lora_alpha=16, lora_dropout=0.1)
+            model = get_peft_model(model, adapters)
 
         def encode(rows):
             ids = tokenizer(rows.texts, truncation=True, max_length=128)["input_ids"]
@@ -58,7 +64,8 @@ def fitter(request, rig, tmp_path):
             per_device_train_batch_size=16,
             per_device_eval_batch_size=16,
             num_train_epochs=epochs,
-            learning_rate=1e-3,
+            learning_rate=lr,
+            weight_decay=0.01,
             warmup_steps=0.1,
             eval_strategy="epoch",
             save_strategy="no",
@@ -80,17 +87,21 @@ def fitter(request, rig, tmp_path):
 
 
 @both
+@each_method
 @pytest.mark.parametrize(("rows", "epochs"), [(2000, 3), (45_615, 1)])
-def test_fit(benchmark, tweets, fitter, rows, epochs):
-    benchmark.group = f"head_only: fit {rows:,} rows, {epochs} epochs"
+def test_fit(benchmark, tweets, fitter, method, rows, epochs):
+    benchmark.group = f"{method}: fit {rows:,} rows, {epochs} epochs"
     validation = tweets("val", VALIDATION_ROWS)
+    fitter(tweets("train", 32), tweets("val", 32), 1)  # first-use costs
     predict = benchmark.pedantic(fitter, [tweets("train", rows), validation, epochs])
     majority = np.bincount(validation.labels).max()
     assert (predict(validation) == validation.labels).sum() > majority
 
 
 @both
-def test_predict(benchmark, tweets, fitter):
-    benchmark.group = "head_only: predict 2,000 rows"
+@each_method
+@pytest.mark.parametrize("rows", [2000, 45_615])
+def test_predict(benchmark, tweets, fitter, method, rows):
+    benchmark.group = f"{method}: predict {rows:,} rows"
     predict = fitter(tweets("train", 32), tweets("val", 32), 1)
-    assert len(benchmark.pedantic(predict, [tweets("test", 2000)])) == 2000
+    assert len(benchmark.pedantic(predict, [tweets("train", rows)])) == rows
