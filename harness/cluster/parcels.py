@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from harness.errors import InputError
-from harness.store.folder import input_files
+from harness.store.folder import files_under, input_files
 
 PARCEL_BYTES = 16 * 2**20
 
@@ -14,7 +14,7 @@ Parcel = list[tuple[str, bytes]]
 
 def files_of(path: Path, name: str) -> dict[str, Path]:
     """A file, or all in a folder, by where each lies once `path` is called `name`."""
-    return _named(filter(Path.is_file, [path, *sorted(path.rglob("*"))]), path, name)
+    return _named(files_under(path), path, name)
 
 
 def inputs_of(path: Path, name: str) -> dict[str, Path]:

@@ -1,7 +1,8 @@
 """What happens between epochs: validate, keep the best weights, stop early."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,16 @@ class EpochJudge:
     min_delta: float = 0.0
     """A smaller gain can make the best epoch, but does not renew the patience."""
 
+    @contextmanager
+    def training(self) -> Iterator[None]:
+        """Start from an earlier attempt's checkpoint, and end with the best epoch's weights."""
+        with self.context.clock.phase("load"):
+            self.checkpoints.resume()
+        yield
+        if self.context.best_epoch != len(self.context.epochs):
+            with self.context.clock.phase("save"):
+                self.checkpoints.restore_best()
+
     def should_stop(self, loss: float) -> bool:
         settings, context = self.recipe.settings, self.context
         since_best = context.end_epoch(self.recipe.steps_per_epoch, loss, self.truth, self.predict)
@@ -34,11 +45,6 @@ class EpochJudge:
             with context.clock.phase("checkpoint"):
                 self.checkpoints.save()
         return False
-
-    def restore_best(self) -> None:
-        if self.context.best_epoch != len(self.context.epochs):
-            with self.context.clock.phase("save"):
-                self.checkpoints.restore_best()
 
     def _epochs_since_gain(self) -> int:
         to_beat, since = -math.inf, 0

@@ -92,19 +92,16 @@ def fit(settings: FineTuning, train: Examples, validation: Examples, context: Co
     engine = _start(recipe, tokenizer, tokens["train"], context)
     details.parameters = count_parameters(engine.model, engine.optimizer)
     details.step_flops = step_flops(engine.model, tokens["train"], recipe)
-    checkpoints = Checkpoints(engine.optimizer, engine.scaler, context)
-    with context.clock.phase("load"):
-        checkpoints.resume()
     judge = EpochJudge(
         recipe,
         context,
-        checkpoints,
+        Checkpoints(engine.optimizer, engine.scaler, context),
         validation.labels,
         lambda: probabilities(engine.logits(tokens["validation"])),
     )
-    engine.train(judge)
-    engine.optimizer.state.clear()  # or restoring and saving would set the memory peak
-    judge.restore_best()
+    with judge.training():
+        engine.train(judge)
+        engine.optimizer.state.clear()  # or restoring and saving would set the memory peak
     return FineTuned(settings, tokenizer, engine, context)
 
 

@@ -9,6 +9,7 @@ from harness.running.models import SavedModels
 from harness.running.plan import Plan
 from harness.store.folder import RunFolder
 from harness.store.records import Candidate, Run, RunConfig, Trial
+from harness.suite.configs import Config
 
 
 def describe_run(
@@ -56,37 +57,44 @@ def _keep_the_rest(
     earlier: Run,
 ) -> None:
     jobs = {job.config: job for job in plan.jobs}
+    configs = {config.name: config for config in plan.suite.configs}
     for old in earlier.configs:
+        now, job = configs.get(old.name), jobs.get(old.name)
+        if not (now and job):
+            entries[old.name] = _unplanned(old, now, plan, folder)
+            continue
         if old.name in winners:  # while its search is open, the earlier winner stands
             _check_search_seed(old, plan.suite.study.seeds, folder)
             own = (j for j in plan.jobs if j.config == old.name and j.settings == old.settings)
-            jobs[old.name] = winners[old.name] or next(own, jobs[old.name])
-    configs = {config.name: config for config in plan.suite.configs}
-    for old in earlier.configs:
-        now = configs.get(old.name)
-        if now and (job := jobs.get(old.name)):
-            # Its other seeds stay, unless more than the seed sets them apart, or nothing at all.
-            if now.settings.trains:
-                same = {s: key for s, key in old.trials.items() if key == job.with_seed(s).key}
-                entry = entries[old.name]
-                if same and not entry.trials:
-                    entry.settings, entry.model = old.settings, old.model
-                entry.trials = same | entry.trials
-            continue
-        trials = [trial for trial in folder.trials(old) if trial.status == "ok"]
-        edited = (
-            now
-            and now.written != old.written
-            and all(c.settings.model_dump(mode="json") != old.settings for c in now.candidates)
-        )
-        for trial in trials:
-            if what := "config" if edited else _what_differs(trial, plan.jobs):
-                raise InputError(
-                    f"The {what} has changed since '{old.name}' was trained in {folder.path}, so "
-                    "its results cannot stand beside new ones. Add it to --only, leave out "
-                    "--only, or choose another --out."
-                )
-        entries[old.name] = old if trials else old.model_copy(update={"trials": {}})
+            job = winners[old.name] or next(own, job)
+        if now.settings.trains:
+            _keep_other_seeds(entries[old.name], old, job)
+
+
+def _keep_other_seeds(entry: RunConfig, old: RunConfig, job: Job) -> None:
+    """Those that only the seed sets apart from `job`."""
+    same = {seed: key for seed, key in old.trials.items() if key == job.with_seed(seed).key}
+    if same and not entry.trials:
+        entry.settings, entry.model = old.settings, old.model
+    entry.trials = same | entry.trials
+
+
+def _unplanned(old: RunConfig, now: Config | None, plan: Plan, folder: RunFolder) -> RunConfig:
+    """A config that this plan leaves alone, if its results can stand beside the plan's."""
+    trials = [trial for trial in folder.trials(old) if trial.status == "ok"]
+    edited = (
+        now
+        and now.written != old.written
+        and all(c.settings.model_dump(mode="json") != old.settings for c in now.candidates)
+    )
+    for trial in trials:
+        if what := "config" if edited else _what_differs(trial, plan.jobs):
+            raise InputError(
+                f"The {what} has changed since '{old.name}' was trained in {folder.path}, so "
+                "its results cannot stand beside new ones. Add it to --only, leave out "
+                "--only, or choose another --out."
+            )
+    return old if trials else old.model_copy(update={"trials": {}})
 
 
 def _check_search_seed(old: RunConfig, seeds: list[int], folder: RunFolder) -> None:

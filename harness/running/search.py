@@ -30,15 +30,20 @@ def winners(jobs: list[Job], ended: Mapping[str, Trial]) -> dict[str, Job | None
 def settled(jobs: list[Job], ended: Mapping[str, Trial]) -> list[Job]:
     """The jobs that are known to be needed: a search's later seeds only once it has a winner."""
     best = {
-        name: job.tuned
+        name: job
         for name, job in winners(jobs, ended).items()
         if job and not ended[job.key].failure
     }
-    return [j for j in jobs if not j.tuned or j.is_candidate or j.tuned == best.get(j.config)]
+    return _needed(jobs, best)
 
 
 def expected(jobs: list[Job], ended: Mapping[str, Trial]) -> list[Job]:
     """For counting ahead: in an open search, the first candidate stands in for the winner."""
     firsts = {job.config: job for job in reversed(jobs) if job.is_candidate}
-    best = {name: (job or firsts[name]).tuned for name, job in winners(jobs, ended).items()}
-    return [j for j in jobs if not j.tuned or j.is_candidate or j.tuned == best[j.config]]
+    return _needed(jobs, {name: job or firsts[name] for name, job in winners(jobs, ended).items()})
+
+
+def _needed(jobs: list[Job], best: Mapping[str, Job]) -> list[Job]:
+    """Of a search's later seeds, only those with its best candidate's values."""
+    values = {name: job.tuned for name, job in best.items()}
+    return [j for j in jobs if not j.tuned or j.is_candidate or j.tuned == values.get(j.config)]

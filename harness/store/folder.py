@@ -133,10 +133,9 @@ def write_record(path: Path, record: BaseModel) -> None:
 
 def flush(path: Path) -> None:
     """Force a file or folder to disk, or a machine that is taken away may leave it empty."""
-    for file in [path, *path.rglob("*")]:
-        if file.is_file():
-            with file.open("rb+") as opened:
-                os.fsync(opened.fileno())
+    for file in files_under(path):
+        with file.open("rb+") as opened:
+            os.fsync(opened.fileno())
 
 
 @contextmanager
@@ -155,11 +154,16 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def files_under(path: Path) -> list[Path]:
+    """A file itself, or all in a folder."""
+    return [file for file in [path, *sorted(path.rglob("*"))] if file.is_file()]
+
+
 def input_files(path: Path) -> list[Path]:
-    """A file, or a folder's. Not those in hidden folders: a clone's .git may hold a token."""
+    """Without those in hidden folders: a clone's .git may hold a token."""
     return [
         file
-        for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))])
+        for file in files_under(path)
         if not any(folder.startswith(".") for folder in file.relative_to(path).parts[:-1])
     ]
 

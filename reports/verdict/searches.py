@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from reports import words
-from reports.results import Config, Results
+from reports.results import Config, Results, trained
 
 
 def at_the_edge(config: Config, metric: str) -> Iterator[str]:
@@ -34,7 +34,7 @@ def unequal(results: Results) -> Iterator[str]:
     """More candidates give a config more chances."""
     names = defaultdict(list)
     for config in results.finished:
-        if config.settings and config.ok[0].times.fit_s is not None:
+        if config.settings and trained(config.ok[0]):
             names[len(config.search)].append(config.name)
     if len(names) > 1:
         shares = [

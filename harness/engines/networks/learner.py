@@ -30,12 +30,10 @@ def train_network(
     recipe = Recipe(settings.sized(len(train.labels)), train.labels, classes, context.seed)
     with context.clock.phase("load"):
         learner = NetworkLearner(network, recipe, train, settings.optimizer)
-        checkpoints = Checkpoints(learner.optimizer, None, context, list(network.buffers()))
-        checkpoints.resume()
     judge = EpochJudge(
         recipe,
         context,
-        checkpoints,
+        Checkpoints(learner.optimizer, None, context, list(network.buffers())),
         validation.labels,
         lambda: network.predict(validation),
         settings.min_delta,
@@ -43,9 +41,9 @@ def train_network(
     if network.device.type == "cuda":
         with context.clock.phase("warmup"):
             learner.warm_up()
-    run_epochs(learner, judge)
-    network.zero_grad()
-    judge.restore_best()
+    with judge.training():
+        run_epochs(learner, judge)
+        network.zero_grad()
     context.details.parameters = Parameters(
         trainable=sum(
             p.numel() for group in learner.optimizer.param_groups for p in group["params"]

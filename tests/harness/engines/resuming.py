@@ -19,15 +19,13 @@ def fit(trial, checkpoint_after_s=math.inf, die_at_step=None):
 
     context.on_step, context.checkpoint_after_s = on_step, checkpoint_after_s
     engine.warm_up()
-    checkpoints = Checkpoints(engine.optimizer, engine.scaler, context)
-    checkpoints.resume()
     judge = EpochJudge(
         trial.recipe,
         context,
-        checkpoints,
+        Checkpoints(engine.optimizer, engine.scaler, context),
         trial.rows.labels,
         lambda: Prediction.of(engine.logits(trial.tokens)),
     )
-    engine.train(judge)
-    judge.restore_best()
+    with judge.training():
+        engine.train(judge)
     return trial
