@@ -83,9 +83,13 @@ class Lora(FineTuning):
     rslora: bool = False
     dora: bool = False
 
+    revision = 2
+
 
 class HeadOnly(FineTuning):
     lr: PositiveFloat = 1e-3
+
+    revision = 2
 
     @property
     def recomputes_layers(self) -> bool:

@@ -59,9 +59,7 @@ class _Block:
         self, layer: Layer, dtype: torch.dtype, device: torch.device, dropout: Dropout
     ) -> None:
         self._layer, self._dropout = layer, dropout
-        # Joining would copy weights that can be used where they lie, in the model's mapped file.
-        frozen = not layer.qkv[0].weight.requires_grad
-        apart = frozen and dtype == torch.float32 and device.type == "cpu"
+        apart = _usable_in_place(layer.qkv[0].weight, dtype, device)
         products = [[each] for each in layer.qkv] if apart else [layer.qkv]
         self._qkv = [Dense(product, dtype, device) for product in products]
         self._projection = Dense([layer.projection], dtype, device)
@@ -94,6 +92,11 @@ class _Block:
         [update] = self._down(layer.activation(wide), copies, dropout)
         x = x + dropout(update, layer.down_rate)
         return x if first else layer.output_norm(x)
+
+
+def _usable_in_place(weight: Tensor, dtype: torch.dtype, device: torch.device) -> bool:
+    """Such a weight can stay in the model's mapped file, where joining it to others would copy."""
+    return not weight.requires_grad and dtype == torch.float32 and device.type == "cpu"
 
 
 def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:

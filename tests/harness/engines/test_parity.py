@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
+from harness.engines.packed import encoder
 from harness.engines.packed.dropout import Dropout
 from tests.harness.engines.rig import FAMILIES, MEAN, assert_same_weights, examples, relative_error
 
@@ -69,6 +70,12 @@ def test_logits_gradients_and_weights_after_20_steps(rig, family, method, pairs)
 )
 def test_other_settings(rig, settings):
     assert_same_training(rig, **settings)
+
+
+@pytest.mark.parametrize("targets", ["query_value", "all_linear"])
+def test_frozen_query_key_and_value_joined_as_on_a_gpu(rig, monkeypatch, targets):
+    monkeypatch.setattr(encoder, "_usable_in_place", lambda *_: False)
+    assert_same_training(rig, method="lora", targets=targets)
 
 
 @pytest.mark.parametrize("engine", ["packed", "stock"])
