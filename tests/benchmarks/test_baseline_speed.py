@@ -17,6 +17,7 @@ from transformers import AutoTokenizer
 
 from harness.data.clean import STEPS, clean
 from harness.methods import METHODS
+from tests.benchmarks.plain_networks import sorted_by_length
 from tests.harness.data.samples import load
 from tests.harness.methods.fitting import context_for, split_of
 from tests.harness.methods.prompted import prompted
@@ -80,35 +81,52 @@ def test_counts(benchmark, tweets, tmp_path, case, rows, step, side):
 
 @torch.inference_mode()
 def first_token_choice(model, tokenizer, texts, labels, batch_size=16):
-    """The usual way: padded batches, and the logits of each label's first token."""
+    """The usual way: padded batches of like length, and the logits of each label's first token."""
     prompts = [PROMPT.format(labels="negative, neutral or positive", text=text) for text in texts]
     if tokenizer.chat_template:
         chats = [[{"role": "user", "content": prompt}] for prompt in prompts]
         prompts = tokenizer.apply_chat_template(chats, tokenize=False, add_generation_prompt=True)
-    firsts, found = [tokenizer(label)["input_ids"][0] for label in labels], []
-    for start in range(0, len(prompts), batch_size):
-        batch = tokenizer(prompts[start : start + batch_size], padding=True, return_tensors="pt")
+    firsts = [tokenizer(label)["input_ids"][0] for label in labels]
+
+    def choose(some):
+        batch = tokenizer(some, padding=True, return_tensors="pt")
         if model.config.is_encoder_decoder:
             more = {"decoder_input_ids": torch.zeros_like(batch["input_ids"][:, :1])}
         else:
             more = {"logits_to_keep": 1}
-        found.append(model(**batch, **more, use_cache=False).logits[:, -1, firsts].argmax(1))
-    return torch.cat(found).numpy()
+        return model(**batch, **more, use_cache=False).logits[:, -1, firsts].argmax(1)
+
+    return sorted_by_length(choose, prompts, batch_size).numpy()
 
 
 @pytest.mark.parametrize("side", ["ours", "plain"])
+@pytest.mark.parametrize("step", ["fit", "predict"])
 @pytest.mark.parametrize("model", ["HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small"])
-def test_zero_shot(benchmark, tweets, tmp_path, model, side):
+def test_zero_shot(benchmark, tweets, tmp_path, model, step, side):
+    """A fit loads the model and reads the validation rows."""
     data = tweets(max_test=200)
     test = split_of(data, "test")
     ours = prompted(model, data.labels, tmp_path, prompt=PROMPT, precision="auto")
     tokenizer = AutoTokenizer.from_pretrained(model, padding_side="left")
-    benchmark.group = f"{model}, 200 rows"
-    if side == "ours":
-        found = benchmark.pedantic(ours.predict, [test]).labels
-    else:
-        arguments = ours.model, tokenizer, test.texts, data.labels
-        found = benchmark.pedantic(first_token_choice, arguments)
+    context, folder = ours.context, ours.context.inspection.locations["model"]
+
+    def our_fit():
+        return ours.settings.fit(test, test, context).context.best_validation.labels
+
+    def plain_fit():
+        loaded = type(ours.model).from_pretrained(folder, dtype=ours.model.dtype)
+        words = AutoTokenizer.from_pretrained(folder, padding_side="left")
+        return first_token_choice(loaded, words, test.texts, data.labels)
+
+    def plain_predict():
+        return first_token_choice(ours.model, tokenizer, test.texts, data.labels)
+
+    timed = {
+        "fit": {"ours": our_fit, "plain": plain_fit},
+        "predict": {"ours": lambda: ours.predict(test).labels, "plain": plain_predict},
+    }
+    benchmark.group = f"{model}, {step}, 200 rows"
+    found = benchmark.pedantic(timed[step][side])
     benchmark.extra_info["macro_f1"] = f1_score(test.labels, found, average="macro")
     assert len(found) == 200
 

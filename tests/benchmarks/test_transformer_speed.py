@@ -1,5 +1,7 @@
 """`full`, `lora` and `head_only` beside transformers.Trainer. Both fits load and tokenise too."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from peft import LoraConfig, get_peft_model
@@ -11,6 +13,7 @@ from transformers import (
 )
 
 from harness.data.examples import Examples
+from harness.measure.clock import Clock
 from harness.measure.device import resolve_precision
 from tests.benchmarks.encoder import downloaded
 
@@ -19,6 +22,10 @@ PRECISION = resolve_precision("auto", "cpu")
 LEARNING_RATES = {"head_only": 1e-3, "lora": 1e-3, "full": 1e-4}
 each_method = pytest.mark.parametrize("method", LEARNING_RATES)
 both = pytest.mark.parametrize("fitter", ["ours", "trainer"], indirect=True)
+
+
+def without_dropout(body, _):
+    body.eval()
 
 
 @pytest.fixture
@@ -43,7 +50,12 @@ def fitter(request, method, rig, tmp_path):
 
     def ours(train, validation, epochs):
         trial.settings = trial.settings.model_copy(update={"epochs": epochs})
+        # A context that holds epochs would be continued, and so do less.
+        trial.context = replace(
+            trial.context, clock=Clock(), epochs=[], on_step=(steps := []).append
+        )
         fitted = trial.fit(train, validation)
+        assert len(steps) == epochs * -(-len(train) // 16)
         return lambda rows: fitted.predict(rows).labels
 
     def trainer(train, validation, epochs):
@@ -51,6 +63,7 @@ def fitter(request, method, rig, tmp_path):
         model = AutoModelForSequenceClassification.from_pretrained(folder, num_labels=3)
         if method == "head_only":
             model.bert.requires_grad_(False).pooler.requires_grad_(True)
+            model.bert.register_forward_pre_hook(without_dropout)
         if method == "lora":
             adapters = LoraConfig(task_type="SEQ_CLS", r=8, lora_alpha=16, lora_dropout=0.1)
             model = get_peft_model(model, adapters)
@@ -81,7 +94,14 @@ def fitter(request, method, rig, tmp_path):
             processing_class=tokenizer,
         )
         plain.train()
-        return lambda rows: plain.predict(encode(rows)).predictions.argmax(1)
+
+        def predict(rows):
+            encoded = encode(rows)
+            order = np.argsort([len(row["input_ids"]) for row in encoded])
+            logits = plain.predict([encoded[row] for row in order]).predictions
+            return logits.argmax(1)[order.argsort()]
+
+        return predict
 
     return {"ours": ours, "trainer": trainer}[request.param]
 
