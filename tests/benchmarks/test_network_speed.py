@@ -13,8 +13,11 @@ from tests.benchmarks import plain_networks as plain
 from tests.benchmarks.encoder import MODEL, downloaded
 from tests.harness.engines.networks.trials import HEADS, KINDS, WORD_MODELS, Trial, tweets
 
-CASES = [(kind, rows) for rows in (2000, 45_615) for kind in KINDS]
-HEADS_ALONE = [(f"head-{head}", 45_615) for head in HEADS]
+CASES = [
+    *((kind, 2000) for kind in KINDS),
+    *((kind, 45_615) for kind in [*WORD_MODELS, "embedding-linear"]),
+    *((f"head-{head}", 45_615) for head in HEADS),
+]
 
 
 class Ours:
@@ -57,11 +60,11 @@ def case(kind, rows, code, shared_data, tmp_path_factory, monkeypatch):
 
 
 def rounds(kind, rows):
-    return 3 if rows == 2000 and kind in WORD_MODELS else 1
+    return 3 if kind.startswith("head") or (rows == 2000 and kind in WORD_MODELS) else 1
 
 
 @pytest.mark.parametrize("code", ["ours", "plain"])
-@pytest.mark.parametrize(("kind", "rows"), CASES + HEADS_ALONE)
+@pytest.mark.parametrize(("kind", "rows"), CASES)
 def test_fit(benchmark, case, kind, rows, code):
     (make, arguments), models = case, []
 
