@@ -43,6 +43,8 @@ def case(kind, rows, code, shared_data, tmp_path_factory, monkeypatch):
         monkeypatch.setattr(Encoder, "embed", lambda _, each: (vectors[: len(each)], 0.0))
         monkeypatch.setattr(plain.SentenceModel, "embed", lambda _, each: vectors[: len(each)])
 
+    encoder = downloaded() if head else None
+
     def trial():
         folder = tmp_path_factory.mktemp("trial")  # with no vectors to reuse
         return Trial(folder, train=train, device=plain.DEVICE, epochs=1, **settings)
@@ -53,7 +55,7 @@ def case(kind, rows, code, shared_data, tmp_path_factory, monkeypatch):
         if not head:
             return plain.WordModel(kind)
         dtype = DTYPES[resolve_precision("auto", plain.DEVICE)]
-        return plain.SentenceModel(downloaded(), head, dtype)
+        return plain.SentenceModel(encoder, head, dtype)
 
     make().fit(tweets(shared_data, "train", 64), validation, 2)  # first-use costs
     return make, (train, validation, trial().settings.sized(rows).batch_size)

@@ -12,10 +12,10 @@ from transformers import (
     TrainingArguments,
 )
 
-from harness.data.examples import Examples
 from harness.measure.clock import Clock
 from harness.measure.device import resolve_precision
 from tests.benchmarks.encoder import downloaded
+from tests.harness.engines.networks.trials import tweets
 
 VALIDATION_ROWS = 500
 PRECISION = resolve_precision("auto", "cpu")
@@ -26,20 +26,6 @@ both = pytest.mark.parametrize("fitter", ["ours", "trainer"], indirect=True)
 
 def without_dropout(body, _):
     body.eval()
-
-
-@pytest.fixture
-def tweets(shared_data):
-    def read(split, count):
-        texts, labels = (
-            (shared_data / f"tweeteval/sentiment/{split}_{part}.txt")
-            .read_text()
-            .split("\n")[:count]
-            for part in ("text", "labels")
-        )
-        return Examples(texts, None, np.array(labels, int), np.arange(count), np.arange(count))
-
-    return read
 
 
 @pytest.fixture
@@ -109,11 +95,11 @@ def fitter(request, method, rig, tmp_path):
 @both
 @each_method
 @pytest.mark.parametrize(("rows", "epochs"), [(2000, 3), (45_615, 1)])
-def test_fit(benchmark, tweets, fitter, method, rows, epochs):
+def test_fit(benchmark, shared_data, fitter, method, rows, epochs):
     benchmark.group = f"{method}: fit {rows:,} rows, {epochs} epochs"
-    validation = tweets("val", VALIDATION_ROWS)
-    fitter(tweets("train", 32), tweets("val", 32), 1)  # first-use costs
-    predict = benchmark.pedantic(fitter, [tweets("train", rows), validation, epochs])
+    validation = tweets(shared_data, "val", VALIDATION_ROWS)
+    fitter(tweets(shared_data, "train", 32), tweets(shared_data, "val", 32), 1)  # first-use costs
+    predict = benchmark.pedantic(fitter, [tweets(shared_data, "train", rows), validation, epochs])
     majority = np.bincount(validation.labels).max()
     assert (predict(validation) == validation.labels).sum() > majority
 
@@ -121,7 +107,7 @@ def test_fit(benchmark, tweets, fitter, method, rows, epochs):
 @both
 @each_method
 @pytest.mark.parametrize("rows", [2000, 45_615])
-def test_predict(benchmark, tweets, fitter, method, rows):
+def test_predict(benchmark, shared_data, fitter, method, rows):
     benchmark.group = f"{method}: predict {rows:,} rows"
-    predict = fitter(tweets("train", 32), tweets("val", 32), 1)
-    assert len(benchmark.pedantic(predict, [tweets("train", rows)])) == rows
+    predict = fitter(tweets(shared_data, "train", 32), tweets(shared_data, "val", 32), 1)
+    assert len(benchmark.pedantic(predict, [tweets(shared_data, "train", rows)])) == rows
