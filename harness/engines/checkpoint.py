@@ -24,6 +24,7 @@ class Progress(BaseModel):
     epochs: list[Epoch]
     best_epoch: int
     scaler: dict[str, Any]
+    disturbed: list[str] = []
 
 
 class Checkpoints:
@@ -66,7 +67,12 @@ class Checkpoints:
         shutil.copytree(self._best, draft / "best")
         np.save(draft / "validation.npy", np.asarray(context.best_validation.scores))
         scaler = self._scaler.state_dict() if self._scaler else {}
-        progress = Progress(epochs=context.epochs, best_epoch=context.best_epoch, scaler=scaler)
+        progress = Progress(
+            epochs=context.epochs,
+            best_epoch=context.best_epoch,
+            scaler=scaler,
+            disturbed=context.disturbances(),
+        )
         write_record(draft / "progress.json", progress)
         flush(draft)
 
@@ -89,8 +95,8 @@ class Checkpoints:
         progress = read_record(folder / "progress.json", Progress)
         if self._scaler:
             self._scaler.load_state_dict(progress.scaler)
-        scores = np.load(folder / "validation.npy")
-        self._context.resume(progress.epochs, progress.best_epoch, Prediction.of(scores))
+        validation = Prediction.of(np.load(folder / "validation.npy"))
+        self._context.resume(progress.epochs, progress.best_epoch, validation, progress.disturbed)
 
     def _saved(self) -> list[Path]:
         return sorted(self._context.scratch.glob("epoch-*"))

@@ -68,6 +68,10 @@ class Clock:
     def fit_windows(self) -> list[Window]:
         return [window for window in self.windows if window.phase in FIT_PHASES]
 
+    def compared_windows(self) -> list[Window]:
+        """Those whose times rank the configs. Loading and saving may wait for a slow disk."""
+        return [window for window in self.windows if window.phase in (*FIT_PHASES, "predict")]
+
     def fit_s(self) -> float:
         own = sum(end - start for _, start, end in self.fit_windows())
         return own + sum(self.carried.values())

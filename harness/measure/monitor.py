@@ -2,21 +2,29 @@
 
 from dataclasses import asdict
 from threading import Event, Thread
-from time import perf_counter
-from typing import Self
+from time import perf_counter, process_time
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import psutil
 
+from harness.measure import disturbances
 from harness.measure.clock import Window
-from harness.measure.host import OtherLoad, peak_rss_bytes
+from harness.measure.host import peak_rss_bytes
 from harness.measure.nvml import Gpu, Reading
 from harness.store.records import Hardware, Usage
 
 INTERVAL_S = 0.1
 SHORTEST_ENERGY_WINDOW_S = 0.5  # the counters move in steps of up to 0.1 s
 TRACE_COLUMNS = ["elapsed_s", "host_bytes", "device_bytes", "power_w"]
+
+
+class Sample(NamedTuple):
+    at: float
+    cpu_s: float
+    host_bytes: int
+    gpu: Reading
 
 
 class Monitor:
@@ -26,8 +34,8 @@ class Monitor:
         self._hardware = hardware
         self._gpu = gpu
         self._process = psutil.Process()
-        self._other_load = OtherLoad()
-        self._samples: list[tuple[float, int, Reading]] = []
+        self._other_load = disturbances.OtherLoad()
+        self._samples: list[Sample] = []
         self._stop = Event()
         self._thread = Thread(target=self._watch, daemon=True)
 
@@ -44,7 +52,7 @@ class Monitor:
     def summarize(self, windows: list[Window]) -> tuple[Usage, pd.DataFrame]:
         """Peaks over the whole trial, energy over `windows`, and the trace."""
         trace = pd.DataFrame(
-            [{"at": at, "host_bytes": rss, **asdict(gpu)} for at, rss, gpu in self._samples],
+            [{"at": at, "host_bytes": rss, **asdict(gpu)} for at, _, rss, gpu in self._samples],
             dtype=float,
         )
         trace["elapsed_s"] = trace["at"] - trace["at"][0]
@@ -56,11 +64,17 @@ class Monitor:
             memory_source="rss" if self._hardware.device == "cpu" else source,
             energy_j=energy_j,
             energy_source=energy_source,
-            disturbed=_gpu_disturbances(trace),
         )
-        if self._hardware.device == "cpu":
-            usage.disturbed += self._other_load.disturbance(self._hardware.threads)
         return usage, trace[TRACE_COLUMNS]
+
+    def disturbances(self, timed: list[Window]) -> list[str]:
+        """Until now, so a trial can ask while it runs."""
+        samples = self._samples.copy()
+        reasons = disturbances.on_the_gpu([sample.gpu for sample in samples])
+        reasons += disturbances.pauses([(sample.at, sample.cpu_s) for sample in samples], timed)
+        if self._hardware.device == "cpu":
+            reasons += self._other_load.disturbance(self._hardware.threads)
+        return reasons
 
     def _watch(self) -> None:
         while not self._stop.wait(INTERVAL_S):
@@ -68,7 +82,8 @@ class Monitor:
 
     def _sample(self) -> None:
         reading = self._gpu.read() if self._gpu else Reading()
-        self._samples.append((perf_counter(), self._process.memory_info().rss, reading))
+        rss = self._process.memory_info().rss
+        self._samples.append(Sample(perf_counter(), process_time(), rss, reading))
 
 
 def _device_memory(trace: pd.DataFrame) -> tuple[pd.Series | float, str | None]:
@@ -94,13 +109,3 @@ def _energy(trace: pd.DataFrame, windows: list[Window]) -> tuple[float | None, s
             if (total := float(np.diff(edges).sum())) > 0:
                 return total, source
     return None, None
-
-
-def _gpu_disturbances(trace: pd.DataFrame) -> list[str]:
-    reasons = []
-    # Counted and not matched by id, because a container may see the host's process ids.
-    if trace["processes"][0] > 0 or trace["processes"].max() > 1:
-        reasons.append("Another process was using the GPU.")
-    if trace["throttled"].any():
-        reasons.append("The GPU slowed its clocks because of heat or its power supply.")
-    return reasons

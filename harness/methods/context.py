@@ -26,19 +26,33 @@ class Context:
     on_step: Callable[[int], None]
     """Called with the number of steps done so far."""
     checkpoint_after_s: float = math.inf
+    watch: Callable[[], list[str]] = list
+    """Gives what has disturbed this attempt's measurements."""
     details: Details = field(default_factory=Details)
     epochs: list[Epoch] = field(default_factory=list)
     best_epoch: int | None = None
     best_validation: Prediction | None = None
     resumed_after_epoch: int | None = None
+    disturbed_earlier: list[str] = field(default_factory=list)
 
-    def resume(self, epochs: list[Epoch], best_epoch: int, best_validation: Prediction) -> None:
+    def resume(
+        self,
+        epochs: list[Epoch],
+        best_epoch: int,
+        best_validation: Prediction,
+        disturbed: list[str],
+    ) -> None:
         self.epochs, self.resumed_after_epoch = epochs, len(epochs)
+        self.disturbed_earlier = disturbed
         self.best_epoch, self.best_validation = best_epoch, best_validation
         self.clock.carried |= {
             "train": sum(epoch.train_s for epoch in epochs),
             "validation": sum(epoch.validation_s for epoch in epochs),
         }
+
+    def disturbances(self) -> list[str]:
+        """The times of earlier attempts count, and so does what disturbed them."""
+        return list(dict.fromkeys([*self.disturbed_earlier, *self.watch()]))
 
     def scores(self, truth: np.ndarray, prediction: Prediction) -> dict[str, float]:
         if prediction.scores is not None and not np.isfinite(prediction.scores).all():

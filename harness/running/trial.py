@@ -41,6 +41,7 @@ def run_trial(job: Job, folder: Path, emit: Emit) -> None:
 
         synchronize = device.synchronizer("cuda")
     clock = Clock(synchronize, lambda phase: emit("phase", phase=phase))
+    monitor = Monitor(job.hardware, Gpu.find(job.gpu_uuid) if job.gpu_uuid else None)
     context = Context(
         job.seed,
         job.study,
@@ -50,8 +51,9 @@ def run_trial(job: Job, folder: Path, emit: Emit) -> None:
         clock,
         _throttled(emit),
         job.checkpoint_after_s,
+        lambda: monitor.disturbances(clock.compared_windows()),
     )
-    with Monitor(job.hardware, Gpu.find(job.gpu_uuid) if job.gpu_uuid else None) as monitor:
+    with monitor:
         try:
             _train_and_test(job, method, context, trial, folder)
             trial.status = "ok"
@@ -60,6 +62,7 @@ def run_trial(job: Job, folder: Path, emit: Emit) -> None:
             trial.failure = from_exception(error)
     # The energy of an interrupted attempt is not known, and a part would pass for the whole.
     usage, trace = monitor.summarize([] if context.resumed_after_epoch else clock.fit_windows())
+    usage.disturbed = context.disturbances()
     if job.gpu_uuid:
         device.add_allocator_peaks(usage)
     trial.details, trial.epochs = context.details, context.epochs

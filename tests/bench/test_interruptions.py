@@ -2,6 +2,7 @@
 
 import resource
 import signal
+import time
 
 import pandas as pd
 import psutil
@@ -70,6 +71,21 @@ def test_a_closed_terminal_leaves_no_copy_of_the_data_and_nohup_holds(tmp_path, 
     runner.communicate()
     assert runner.returncode == status
     assert not list(tmp_path.glob("finetune-bench-*"))
+
+
+def test_a_suspended_trial_is_marked(tmp_path):
+    board = tmp_path / "board"
+    suite = probe_suite(tmp_path, board, [probe("a", "waits_for = ['go']")])
+    runner = start("run", suite, "--out", tmp_path / "run")
+    [attempt] = wait_for(lambda: attempts(board))
+    worker = psutil.Process(attempt["pid"])
+    worker.suspend()
+    time.sleep(2.5)
+    (board / "go").touch()
+    worker.resume()
+    runner.communicate()
+    [trial] = trials_of(tmp_path / "run")["a"]
+    assert any("suspended" in reason for reason in trial.usage.disturbed)
 
 
 def test_failures_are_recorded_and_tried_again_while_the_others_go_on(tiny_model, tmp_path):

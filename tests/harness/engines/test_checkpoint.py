@@ -29,6 +29,15 @@ def test_a_resumed_trial_ends_exactly_as_an_unbroken_one(rig, settings):
     assert times.train_s == pytest.approx(sum(epoch.train_s for epoch in resumed.context.epochs))
 
 
+def test_what_disturbed_the_earlier_epochs_is_carried_with_their_times(rig):
+    for reasons, step in ((["busy", "hot"], 7), (["hot", "paused"], 13)):
+        attempt = rig()
+        attempt.context.watch = reasons.copy
+        with pytest.raises(Interrupted):
+            fit(attempt, checkpoint_after_s=0, die_at_step=step)
+    assert fit(rig()).context.disturbances() == ["busy", "hot", "paused"]
+
+
 def test_no_checkpoint_while_little_work_is_at_risk(rig):
     assert fit(rig(), checkpoint_after_s=120).context.clock.times().checkpoint_s is None
 

@@ -22,7 +22,10 @@ def usage_of(monkeypatch):
         watch = monitor.Monitor(Hardware(device="cuda", name="made up", threads=1), gpu)
         for _ in readings:
             watch._sample()
-        return watch.summarize([Window("train", *window)])[0]
+        windows = [Window("train", *window)]
+        usage = watch.summarize(windows)[0]
+        usage.disturbed = watch.disturbances(windows)
+        return usage
 
     return usage_of
 
