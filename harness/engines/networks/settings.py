@@ -24,6 +24,8 @@ class NetworkTraining(Training):
     dropout: Share = 0.5
     max_length: PositiveInt = 128
 
+    revision = 2
+
     def inspect(self, task: Task) -> Inspection:
         rows = task.rows["train"]
         return Inspection(steps=self.epochs * math.ceil(rows / self.sized(rows).batch_size))

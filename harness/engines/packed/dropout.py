@@ -11,7 +11,7 @@ LEVELS = 2**16
 class Dropout:
     def __init__(self) -> None:
         self.training = True
-        self.seed(0)
+        self._bits = np.random.SFC64(0)
 
     def seed(self, seed: int) -> None:
         self._bits = np.random.SFC64(seed)

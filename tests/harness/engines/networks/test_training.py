@@ -95,6 +95,23 @@ def test_batches_of_one_empty_text_train(trial, kind):
     assert np.isfinite(trial(kind, rows, epochs=1, batch_size=1).fit().context.epochs[0].loss)
 
 
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "embedding-linear"])
+def test_the_seed_sets_where_every_layer_starts(trial, kind):
+    one, other = (
+        weights(trial(kind, posts(0, 33), seed=seed, epochs=1, lr=1e-9).fit()) for seed in (1, 2)
+    )
+    matrices = [name for name, tensor in one.items() if tensor.dim() > 1 and tensor.numel()]
+    assert len(matrices) > 1
+    assert [name for name in matrices if torch.allclose(one[name], other[name], atol=1e-4)] == []
+
+
+def test_loading_a_model_leaves_the_callers_random_numbers_alone(trial):
+    fitted = trial("text_cnn", posts(0, 33), epochs=1).fit()
+    before = torch.get_rng_state()
+    fitted.reloaded()
+    assert torch.equal(torch.get_rng_state(), before)
+
+
 @pytest.mark.parametrize("kind", ["bilstm", "stacked_cnn", "embedding-cnn"])
 def test_a_resumed_trial_ends_exactly_as_an_unbroken_one(trial, kind):
     def make():
