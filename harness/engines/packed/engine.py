@@ -11,6 +11,7 @@ from torch import Tensor
 from harness.engines.epochs import EpochJudge
 from harness.engines.packed import checks
 from harness.engines.packed.batch import Batch
+from harness.engines.packed.encoder import Encoder
 from harness.engines.packed.families import NotCovered
 from harness.engines.packed.graphs import Graphs
 from harness.engines.packed.learner import PackedLearner
@@ -34,8 +35,9 @@ class PackedEngine(PackedLearner):
         self._host_loss = recipe.loss(torch.device("cpu"))
         self.graphs: Graphs | None = None
 
-    def forward(self, batch: Batch) -> Tensor:
-        return self.encoder(batch)
+    @staticmethod
+    def forward(encoder: Encoder, batch: Batch) -> Tensor:
+        return encoder(batch)
 
     def warm_up(self) -> None:
         super().warm_up()

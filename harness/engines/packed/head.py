@@ -9,6 +9,7 @@ from torch import Tensor
 
 from harness.engines.by_size import in_row_order
 from harness.engines.epochs import EpochJudge
+from harness.engines.packed.encoder import Encoder
 from harness.engines.packed.learner import PackedLearner
 from harness.engines.tokens import Tokens
 
@@ -22,8 +23,9 @@ class HeadEngine(PackedLearner):
     _training_rows: _Rows
     _last: tuple[Tokens, list[Tensor]] | None = None
 
-    def forward(self, batch: _Rows) -> Tensor:
-        return self.encoder.classify(batch.features)
+    @staticmethod
+    def forward(encoder: Encoder, batch: _Rows) -> Tensor:
+        return encoder.classify(batch.features)
 
     def train(self, judge: EpochJudge) -> None:
         tokens = self.packer.tokens

@@ -1,5 +1,6 @@
 """What training the body and training only the head share."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from harness.engines.epochs import EpochJudge
 from harness.engines.loop import run_epochs
+from harness.engines.packed.encoder import Encoder
 from harness.engines.packed.forward import PackedModel
 from harness.engines.packed.step import Step
 from harness.engines.recipe import Recipe
@@ -31,9 +33,12 @@ class PackedLearner(PackedModel):
         self.packer = self.packer_of(tokens)
         self.optimizer = recipe.optimizer(model, capturable=self._on_gpu)
         self.scaler = accelerator.scaler
-        self.step = Step(self.forward, recipe.loss(self._device), self.optimizer, accelerator)
+        forward = partial(self.forward, self.encoder)
+        self.step = Step(forward, recipe.loss(self._device), self.optimizer, accelerator)
 
-    def forward(self, batch: Any) -> Tensor:
+    @staticmethod
+    def forward(encoder: Encoder, batch: Any) -> Tensor:
+        """Static, or a cycle would let the collector free graphs during another capture."""
         raise NotImplementedError
 
     def take_step(self, rows: np.ndarray) -> None:

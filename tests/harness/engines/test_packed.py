@@ -1,3 +1,4 @@
+import weakref
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -97,6 +98,16 @@ def test_dropout_drops_its_share_keeps_the_mean_and_draws_anew(rate):
     assert first.mean().item() == pytest.approx(1, abs=0.004)
     assert ((first == 0) & (second == 0)).float().mean().item() == pytest.approx(rate**2, abs=0.002)
     assert_close(torch.autograd.grad(first.sum(), ones)[0], first.detach())
+
+
+@pytest.mark.parametrize("method", ["full", "lora", "head_only"])
+def test_an_engine_is_freed_without_the_garbage_collector(rig, method):
+    """That might free its CUDA graphs during another engine's capture, which would then fail."""
+    trial = rig(method=method)
+    trial.engine.warm_up()
+    engine = weakref.ref(trial.engine)
+    del trial.engine
+    assert engine() is None
 
 
 def test_a_rehearsed_step_leaves_no_trace(rig):
