@@ -57,7 +57,8 @@ def finetune(options):
 
     out = options.out / "finetune"
     settings = [f"model={options.minilm}", "rank=8", "seeds=[42]", "baseline=full-engine_stock"]
-    if not bench_run("quickstart", SAMPLE, out, *settings, 'grid.engine=["packed", "stock"]'):
+    settings.append('grid.engine=["packed", "stock"]')
+    if not (bench_run("quickstart", SAMPLE, out, *settings) and on_packed(out)):
         return False
     scores = pd.read_csv(out / "report" / "summary.csv").pivot(index="method", columns="engine")
     scores = scores["score"].loc[["full", "lora"]]
